@@ -1,0 +1,5 @@
+"""Entry point for tools that look for one. The project is described in pyproject.toml."""
+
+from setuptools import setup
+
+setup()

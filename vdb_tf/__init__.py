@@ -1,0 +1,1 @@
+"""The Variational Deficiency Bottleneck."""

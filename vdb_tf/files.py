@@ -1,0 +1,41 @@
+"""Where derived files go, and how they are written so that a crash never leaves half of one."""
+
+import contextlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+
+def cache_dir() -> Path:
+    """The user's cache, for downloads and for everything derived from a data folder."""
+    return Path(os.environ.get("VDB_CACHE_DIR") or platformdirs.user_cache_dir("vdb_tf"))
+
+
+def data_dir(given: str | Path | None = None) -> Path:
+    """The folder to look for data in: the one given, else `VDB_DATA_DIR`, else the user's cache."""
+    return Path(given or os.environ.get("VDB_DATA_DIR") or cache_dir()).expanduser()
+
+
+@contextlib.contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a temporary file name that replaces `path`, flushed to disk, if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Writes strict JSON (no NaN), atomically."""
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
