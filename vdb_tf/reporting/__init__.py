@@ -1,0 +1,1 @@
+"""Plain numbers to mCE, tables and figures. Nothing here imports TensorFlow."""
