@@ -1,0 +1,12 @@
+"""MNIST-C and CIFAR-10-C, from their published archives or from our own generators.
+
+Importing this package loads numpy alone: the generators and the downloader are imported when first used.
+"""
+
+from vdb_tf.corruptions.benchmarks import BENCHMARKS, Benchmark
+from vdb_tf.corruptions.generate import corrupt
+from vdb_tf.corruptions.official_source import official
+from vdb_tf.corruptions.regenerated_source import regenerated
+from vdb_tf.corruptions.source import Source
+
+__all__ = ["BENCHMARKS", "Benchmark", "Source", "corrupt", "official", "regenerated"]

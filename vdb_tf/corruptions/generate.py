@@ -1,0 +1,57 @@
+"""Applies a benchmark's corruption to any images of its shape."""
+
+import zlib
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vdb_tf.corruptions.benchmarks import benchmark_named
+from vdb_tf.errors import InputError
+
+# Raise this whenever `corrupt` returns other pixels for the same arguments. It retires what was cached.
+GENERATOR_VERSION = 1
+
+# Images corrupted at a time: enough to hide Python's overhead, and few enough to stay in the CPU's cache.
+_CHUNK = 100
+
+
+def corrupt(
+    images: ArrayLike, benchmark: str, name: str, severity: int | None = None, seed: int = 0
+) -> np.ndarray:
+    """Corrupts images as the benchmark's own generator does. The result is not the published data.
+
+    Args:
+        images: uint8, (N, 28, 28, 1) for MNIST-C or (N, 32, 32, 3) for CIFAR-10-C. One image may lack the
+            first axis, and grey images the last.
+        benchmark: "mnist_c" or "cifar10_c".
+        name: One of the benchmark's corruptions.
+        severity: 1 to 5 for CIFAR-10-C. MNIST-C has one level, so leave it out.
+        seed: Equal arguments give equal pixels. Each image, corruption and severity gets its own draws.
+
+    Returns:
+        New uint8 images of the same shape.
+    """
+    from vdb_tf.corruptions.generators.recipes import RECIPES
+
+    spec = benchmark_named(benchmark)
+    severity = spec.check_set(name, severity)
+    images = np.asarray(images)
+    batch = spec.check_images(images)
+    rng = np.random.default_rng([zlib.crc32(f"{benchmark}/{name}/{severity}".encode()), check_seed(seed)])
+
+    recipe = RECIPES[benchmark][name][severity - 1]
+    # Both benchmarks truncate, MNIST-C after a cast to single precision that decides some grey levels.
+    precision = np.float32 if benchmark == "mnist_c" else np.float64
+    corrupted = np.empty(batch.shape, np.uint8)
+    for start in range(0, len(batch), _CHUNK):
+        x = np.ascontiguousarray(batch[start : start + _CHUNK]) / 255
+        corrupted[start : start + _CHUNK] = (recipe(x, rng).clip(0, 1) * 255).astype(precision, copy=False)
+    return corrupted.reshape(images.shape)
+
+
+def check_seed(seed: int) -> int:
+    """Returns `seed` as a plain integer."""
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"`seed` must be an integer, 0 or more. Received: {seed!r}")
+    return int(seed)
