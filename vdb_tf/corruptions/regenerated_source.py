@@ -13,7 +13,7 @@ from vdb_tf.corruptions.source import Source
 from vdb_tf.errors import InputError
 
 # A new release of one of these may draw other random numbers, or round differently.
-_LIBRARIES = ("numpy", "scipy", "pillow", "scikit-image")
+_LIBRARIES = ("numpy", "scipy")
 
 
 def regenerated(benchmark_name: str, images: ArrayLike, labels: ArrayLike, seed: int = 0) -> Source:

@@ -1,4 +1,4 @@
-"""Defocus, glass, motion and zoom."""
+"""Corruptions that lose detail: defocus, glass, motion, zoom and pixelation."""
 
 import functools
 
@@ -59,6 +59,18 @@ def motion(x: np.ndarray, rng: Generator, radius: int, sigma: float) -> np.ndarr
 def zoom(x: np.ndarray, count: int) -> np.ndarray:
     """Averages the image with `count` enlargements of it, by 1.00, 1.01 and so on."""
     return (x + filters.apply_matrix(_sum_of_zooms(x.shape[1], count), x)) / (count + 1)
+
+
+def pixelate(x: np.ndarray, side: int) -> np.ndarray:
+    """Shrinks square images to `side` and enlarges them again, both with Pillow's box filter."""
+    size = x.shape[1]
+    cell = ((np.arange(size) + 0.5) * side / size).astype(int)
+    # A cell has one or two members, so their mean is that of its first and last.
+    first, last = np.searchsorted(cell, cell), np.searchsorted(cell, cell, side="right") - 1
+    levels = np.round(x * 255).astype(np.uint16)
+    for axis in (2, 1):
+        levels = (levels.take(first, axis) + levels.take(last, axis) + 1) // 2
+    return levels / 255
 
 
 @functools.cache

@@ -8,10 +8,10 @@ import numpy as np
 from vdb_tf.corruptions.generators import (
     blur,
     colour,
-    digital,
     edges,
     filters,
     geometry,
+    jpeg,
     noise,
     overlays,
     spatter,
@@ -84,8 +84,8 @@ _CIFAR10_C = {
         sigma=[0, 6.4, 1.92, 1.28, 0.96],
         jitter=[2.56, 2.24, 1.92, 1.6, 0.96],
     ),
-    "pixelate": _fixed(digital.pixelate, side=[30, 28, 27, 24, 20]),
-    "jpeg_compression": _fixed(digital.jpeg, quality=[80, 65, 58, 50, 40]),
+    "pixelate": _fixed(blur.pixelate, side=[30, 28, 27, 24, 20]),
+    "jpeg_compression": _fixed(jpeg.round_trip, quality=[80, 65, 58, 50, 40]),
     "speckle_noise": _random(noise.speckle, deviation=[0.06, 0.1, 0.12, 0.16, 0.2]),
     "gaussian_blur": _fixed(filters.gaussian, sigma=[0.4, 0.6, 0.7, 0.8, 1]),
     "spatter": [
