@@ -35,6 +35,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(path: Path) -> None:
+    """Clears what killed processes left of `atomic(path)`. The caller must be the only writer of `path`."""
+    for partial in path.parent.glob(f".partial-*-{path.name}"):
+        partial.unlink()
+
+
 def write_json(path: Path, content: Any) -> None:
     """Writes strict JSON (no NaN), atomically."""
     with atomic(path) as partial:

@@ -26,24 +26,16 @@ def read_tfds(name: str, data_dir: Path) -> Dataset:
 def _prepared(name: str, data_dir: Path) -> tfds.core.DatasetBuilder:
     """The copy in `data_dir` if there is one, else the one in TFDS's own folder, made if need be."""
     if name.partition("/")[0].partition(":")[0] not in tfds.list_builders(with_community_datasets=False):
-        raise InputError(
-            f"dataset: expected mnist_sample or a name in TensorFlow Datasets, received {name!r}"
-        )
+        raise InputError(f"dataset: expected mnist_sample or a name in TensorFlow Datasets, received {name!r}")
     for folder in (data_dir, None):
         builder = tfds.builder(name, data_dir=folder)
         if builder.is_prepared():
             return builder
     downloads = Path(builder.data_dir_root) / "downloads"
     # MNIST and Fashion-MNIST have the same file names. In a shared folder, one would be built from the other.
-    config = tfds.download.DownloadConfig(
-        extract_dir=downloads / "extracted" / builder.name, try_download_gcs=False
-    )
+    config = tfds.download.DownloadConfig(extract_dir=downloads / "extracted" / builder.name, try_download_gcs=False)
     try:
-        absent = [
-            url
-            for url, file in builder.url_infos.items()
-            if not (downloads / "manual" / file.filename).exists()
-        ]
+        absent = [url for url, file in builder.url_infos.items() if not (downloads / "manual" / file.filename).exists()]
         if absent:  # TFDS's downloader has no time-out.
             requests.head(absent[0], timeout=TIMEOUT_SECONDS)
         builder.download_and_prepare(download_config=config)

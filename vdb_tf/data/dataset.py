@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import json
+from typing import Any
 
 import numpy as np
 
@@ -57,3 +58,14 @@ class Dataset:
         for split in (self.train, self.test):
             digest.update(np.sort(split.digests).tobytes())
         return digest.hexdigest()
+
+    def describe(self) -> dict[str, Any]:
+        """What a run folder records of its data."""
+        return {
+            "source": self.source,
+            "fingerprint": self.fingerprint,
+            "input_shape": self.input_shape,
+            "class_names": self.class_names,
+            "train_examples": len(self.train),
+            "test_examples": len(self.test),
+        }

@@ -25,7 +25,5 @@ def read_idx(path: Path) -> np.ndarray:
         raise InputError(f"{path} is not an IDX file of unsigned bytes")
     values = np.frombuffer(content, np.uint8, offset=4 + 4 * rank)
     if values.size != math.prod(shape):
-        raise InputError(
-            f"{path} is damaged: its header gives the shape {shape}, but it has {values.size} values"
-        )
+        raise InputError(f"{path} is damaged: its header gives the shape {shape}, but it has {values.size} values")
     return values.reshape(shape)

@@ -16,9 +16,7 @@ from vdb_tf.errors import InputError
 DIGITS = tuple("0123456789")
 CIFAR10_CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 
-_MNIST_FILES = [
-    f"{split}-{part}-ubyte" for split in ("train", "t10k") for part in ("images-idx3", "labels-idx1")
-]
+_MNIST_FILES = [f"{split}-{part}-ubyte" for split in ("train", "t10k") for part in ("images-idx3", "labels-idx1")]
 _CIFAR10_FOLDER, _CIFAR10_ARCHIVE = "cifar-10-batches-bin", "cifar-10-binary.tar.gz"
 _CIFAR10_FILES = [*(f"data_batch_{number}.bin" for number in range(1, 6)), "test_batch.bin"]
 _CIFAR10_RECORD = np.dtype([("label", np.uint8), ("planes", np.uint8, (3, 32, 32))])
@@ -71,11 +69,7 @@ def _read_cifar10(data_dir: Path) -> Dataset | None:
 def _archived_files(path: Path) -> dict[str, bytes]:
     try:
         with tarfile.open(path) as archive:
-            return {
-                Path(m.name).name: file.read()
-                for m in archive
-                if m.isfile() and (file := archive.extractfile(m))
-            }
+            return {Path(m.name).name: file.read() for m in archive if m.isfile() and (file := archive.extractfile(m))}
     except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged: {error}") from error
 
@@ -87,9 +81,7 @@ def _cifar10_batch(content: bytes, size: int, path: Path) -> Split:
             f"this one has {len(content)} bytes, and the largest {size}"
         )
     records = np.frombuffer(content, _CIFAR10_RECORD)
-    return Split(
-        np.ascontiguousarray(records["planes"].transpose(0, 2, 3, 1)), _ten_classes(records["label"], path)
-    )
+    return Split(np.ascontiguousarray(records["planes"].transpose(0, 2, 3, 1)), _ten_classes(records["label"], path))
 
 
 def _ten_classes(labels: np.ndarray, path: Path) -> np.ndarray:

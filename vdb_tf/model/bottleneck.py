@@ -1,0 +1,250 @@
+"""An encoder and a decoder trained through a stochastic bottleneck, on either of the paper's schedules."""
+
+import math
+from typing import Any, Self
+
+import keras
+import tensorflow as tf
+import tensorflow_probability as tfp
+
+from vdb_tf.errors import InputError
+from vdb_tf.model import noise, objectives, optimizers, replicas, shuffling
+from vdb_tf.model.encoder import GaussianEncoder, gaussian
+from vdb_tf.model.objectives import Objective, Terms
+from vdb_tf.runs import checks
+
+Batch = tuple[tf.Tensor, tf.Tensor | None, tf.Tensor | None]  # x, y and the sample weights
+
+
+class Bottleneck(keras.Model):
+    """Everything but the decoder's meaning: a subclass gives `decoder`, `log_likelihood` and `call`.
+
+    `DeficiencyBottleneck` describes the arguments.
+    """
+
+    decoder: keras.Layer
+
+    def __init__(
+        self,
+        backbone: keras.Layer,
+        *,
+        latent_dim: int = 256,
+        beta: float = 1e-3,
+        num_samples: int = 12,
+        objective: str | Objective = "vdb",
+        schedule: str = "oneshot",
+        encoder_steps: int = 10,
+        eval_samples: int = 12,
+        seed: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.autocast = False  # The backbone decides how its inputs are cast.
+        self.latent_dim = checks.size("latent_dim", latent_dim)
+        self.beta = checks.real("beta", beta)
+        self.num_samples = checks.size("num_samples", num_samples)
+        self.objective = objectives.get(objective)
+        self.schedule = checks.choice("schedule", schedule, checks.SCHEDULES)
+        self.encoder_steps = checks.integer("encoder_steps", encoder_steps)
+        self.eval_samples = checks.size("eval_samples", eval_samples)
+        self.seed = checks.seed(seed)
+        self.encoder = GaussianEncoder(backbone, self.latent_dim, dtype=self.dtype_policy, name="encoder")
+        self.step = self.add_weight(
+            shape=(),
+            initializer="zeros",
+            dtype="int64",
+            trainable=False,
+            aggregation="only_first_replica",
+            name="step",
+        )
+        self.stochastic = self.objective is not objectives.deterministic
+        if self.stochastic:
+            self.rate_tracker = keras.metrics.Mean(name="rate_bits")
+
+    def log_likelihood(self, decoded: tf.Tensor, x: tf.Tensor, y: tf.Tensor | None) -> tf.Tensor:
+        """log d(y|z) in nats, [N, M], from the decoder's output for z of shape [N, M, K]."""
+        raise NotImplementedError
+
+    def prediction(self, decoded: tf.Tensor) -> tf.Tensor | None:
+        """What compiled metrics compare with y, from the same output."""
+        return None
+
+    def encode(self, x: Any, training: bool = False) -> tfp.distributions.Distribution:
+        """e(z|x): batch shape [N], event shape [K]. With the deterministic objective, a point mass."""
+        if not self.built:
+            self.build(x.shape)
+        posterior = gaussian(self.encoder(x, training=training))
+        return posterior if self.stochastic else tfp.distributions.VectorDeterministic(posterior.mean())
+
+    def sample(self, posterior: tfp.distributions.Distribution, epsilon: tf.Tensor) -> tf.Tensor:
+        """The paper's z = f(x, ε) = μ + σε: [N, M, K], for ε of shape [N or 1, M, K]."""
+        return posterior.mean()[:, None] + posterior.stddev()[:, None] * epsilon
+
+    def epsilon(
+        self,
+        use: noise.Use,
+        rows: noise.Integer,
+        samples: int,
+        *,
+        seed: int | None = None,
+        **position: noise.Integer,
+    ) -> tf.Tensor:
+        """ε for `rows` examples: [rows, samples, K]. With the deterministic objective, one sample of zeros."""
+        if not self.stochastic:
+            return tf.zeros([rows, 1, self.latent_dim])
+        return noise.normal(self.seed if seed is None else seed, use, rows, (samples, self.latent_dim), **position)
+
+    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+        """Oneshot updates both networks. Sequential updates the encoder k times, then the decoder once."""
+        batch = self._unpack(data)
+        if self.schedule == "oneshot":
+            losses, rate, prediction = self._update(batch, self.optimizer, self.trainable_weights)
+        else:
+            losses, rate, prediction = replicas.branch(
+                self.step % (self.encoder_steps + 1) < self.encoder_steps,
+                lambda: self._update(batch, self.optimizer, self.encoder.trainable_weights),
+                lambda: self._update(batch, self.decoder_optimizer, self.decoder.trainable_weights),
+            )
+        self.step.assign_add(1)
+        return self._track(batch, losses, rate, prediction)
+
+    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+        """The loss at M samples and the metrics at L. An example's noise depends on its position alone."""
+        x, y, weights = batch = self._unpack(data)
+        position = replicas.first_row() + tf.cast(self._loss_tracker.count, tf.int64)
+        samples = max(self.num_samples, self.eval_samples)
+        posterior = self.encode(x)
+        z = self.sample(posterior, self.epsilon(noise.Use.SCORING, tf.shape(x)[0], samples, first_row=position))
+        decoded = self.decoder(z)
+        first_m = slice(None), slice(self.num_samples)
+        terms = Terms(posterior, z[first_m], self.log_likelihood(decoded[first_m], x, y))
+        prediction = self.prediction(decoded[:, : self.eval_samples])
+        return self._track(batch, self._losses_of(terms, weights), self._rate_of(terms), prediction)
+
+    def _update(self, batch: Batch, optimizer: keras.Optimizer, variables: list[keras.Variable]) -> tuple[Any, ...]:
+        """One gradient step on `variables`. Only they are watched, so nothing else is backpropagated through."""
+        x, y, weights = batch
+        epsilon = self.epsilon(
+            noise.Use.TRAINING,
+            tf.shape(x)[0],
+            self.num_samples,
+            step=self.step,
+            first_row=replicas.first_row(),
+        )
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch([variable.value for variable in variables])
+            posterior = self.encode(x, training=True)
+            z = self.sample(posterior, epsilon)
+            decoded = self.decoder(z, training=True)
+            terms = Terms(posterior, z, self.log_likelihood(decoded, x, y))
+            losses = self._losses_of(terms, weights)
+            loss = optimizer.scale_loss(replicas.share_of_mean(losses))
+        optimizer.apply(tape.gradient(loss, variables), variables)
+        return losses, self._rate_of(terms), self.prediction(decoded)
+
+    def _losses_of(self, terms: Terms, weights: tf.Tensor | None) -> tf.Tensor:
+        losses = self.objective(terms, self.beta)
+        if losses.shape.rank != 1:
+            raise InputError(f"objective: expected a loss for each example, received the shape {losses.shape}")
+        if weights is not None:
+            losses *= tf.cast(tf.reshape(weights, [-1]), tf.float32)
+        return sum((tf.cast(tf.reduce_sum(penalty), tf.float32) for penalty in self.losses), start=losses)
+
+    def _rate_of(self, terms: Terms) -> tf.Tensor | None:
+        return terms.rate if self.stochastic else None
+
+    def _unpack(self, data: Any) -> Batch:
+        batch = keras.utils.unpack_x_y_sample_weight(data)
+        if not self.built:
+            self.build(batch[0].shape)
+        self._clear_losses()
+        return batch
+
+    def _track(self, batch: Batch, losses: tf.Tensor, rate: Any, prediction: Any) -> dict[str, tf.Tensor]:
+        self._loss_tracker.update_state(losses)
+        if self.stochastic:
+            self.rate_tracker.update_state(rate / math.log(2))
+        x, y, weights = batch
+        return self.compute_metrics(x, y, prediction, weights)
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        self.encoder.build(input_shape)
+        self.decoder.build((None, None, self.latent_dim))
+        self._build_optimizers()
+
+    def compile(self, optimizer: str | keras.Optimizer = "adam", *, loss: None = None, **kwargs: Any) -> None:
+        """As Keras's `compile`, with no `loss`. On the sequential schedule, the decoder gets a second optimiser."""
+        if loss is not None:
+            raise InputError(f"loss: expected none, since the model's objective is its loss; received {loss!r}")
+        if self.dtype_policy.name == "mixed_float16" and self.distribute_strategy.num_replicas_in_sync > 1:
+            raise InputError(
+                "mixed_float16 is unsafe on several devices, as Keras checks one for overflow; use mixed_bfloat16"
+            )
+        with self.distribute_strategy.scope():
+            super().compile(optimizers.FusedAdam() if optimizer == "adam" else optimizer, **kwargs)
+            if self.schedule == "sequential":
+                self.decoder_optimizer = optimizers.follower(self.optimizer)
+        if self.built:
+            self._build_optimizers()
+
+    @property
+    def sides(self) -> list[tuple[keras.Optimizer, list[keras.Variable]]]:
+        """Each optimiser of a compiled model, with the weights that it updates."""
+        if self.schedule == "oneshot":
+            return [(self.optimizer, self.trainable_weights)]
+        return [
+            (self.optimizer, self.encoder.trainable_weights),
+            (self.decoder_optimizer, self.decoder.trainable_weights),
+        ]
+
+    def _build_optimizers(self) -> None:
+        for optimizer, variables in self.sides if self.compiled else []:
+            with self.distribute_strategy.scope():
+                if not optimizer.built:
+                    optimizer.build(variables)
+
+    def fit(self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's `fit`, but arrays really are shuffled anew in every epoch."""
+        if kwargs.get("shuffle", True) and shuffling.are_arrays(x):
+            columns = shuffling.as_columns(x, y, kwargs.pop("sample_weight", None))
+            if (fraction := kwargs.pop("validation_split", 0)) and kwargs.get("validation_data") is None:
+                columns, kwargs["validation_data"] = shuffling.hold_out(columns, fraction)
+            kwargs |= {
+                "shuffle": False,
+                "validation_batch_size": kwargs.get("validation_batch_size") or batch_size,
+            }
+            x, y, batch_size = (
+                shuffling.reshuffled(columns, batch_size or 32, self.seed, self.step),
+                None,
+                None,
+            )
+        history = super().fit(x, y, batch_size, *args, **kwargs)
+        if self.schedule == "sequential":  # For `use_ema`; Keras does the same for the encoder.
+            self.decoder_optimizer.finalize_variable_values(self.decoder.trainable_weights)
+        return history
+
+    def get_config(self) -> dict[str, Any]:
+        plain = (
+            "latent_dim",
+            "beta",
+            "num_samples",
+            "schedule",
+            "encoder_steps",
+            "eval_samples",
+            "seed",
+            "name",
+            "trainable",
+        )
+        return {name: getattr(self, name) for name in plain} | {
+            "backbone": keras.saving.serialize_keras_object(self.encoder.backbone),
+            "objective": objectives.name_of(self.objective),
+            "dtype": self.dtype_policy.name,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        backbone = keras.saving.deserialize_keras_object(config["backbone"])
+        return cls(**config | {"backbone": backbone, "objective": objectives.from_name(config["objective"])})
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))

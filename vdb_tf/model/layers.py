@@ -1,0 +1,42 @@
+"""The two layers that ResNet20 needs beyond Keras's own."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable(package="vdb_tf")
+class FusedBatchNormalization(keras.layers.BatchNormalization):
+    """Keras's default batch normalisation of [N, height, width, channels], as one TensorFlow operation."""
+
+    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+        training = bool(training and self.trainable)
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs,
+            self.gamma,
+            self.beta,
+            mean=None if training else self.moving_mean,
+            variance=None if training else self.moving_variance,
+            epsilon=self.epsilon,
+            is_training=training,
+        )
+        if training:
+            count = tf.cast(tf.reduce_prod(tf.shape(inputs)[:3]), tf.float32)
+            biased_variance = variance * (count - 1) / count  # The operation divides by count − 1; Keras by count.
+            for average, value in ((self.moving_mean, mean), (self.moving_variance, biased_variance)):
+                average.assign(self.momentum * average + (1 - self.momentum) * value)
+        return outputs
+
+
+@keras.saving.register_keras_serializable(package="vdb_tf")
+class PaddedShortcut(keras.layers.Layer):
+    """He et al.'s option A: every second pixel, and twice the channels, the new ones zero."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        side = inputs.shape[-1] // 2
+        return tf.pad(inputs[:, ::2, ::2], [[0, 0], [0, 0], [0, 0], [side, side]])
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        batch, height, width, channels = input_shape
+        return (batch, (height + 1) // 2, (width + 1) // 2, 2 * channels)

@@ -1,0 +1,1 @@
+"""Settings, the run folder and records. Nothing here imports TensorFlow."""

@@ -1,0 +1,37 @@
+"""Checks of single settings, shared by the Keras models and the commands. Each returns the plain value."""
+
+import math
+import numbers
+from collections.abc import Collection
+
+from vdb_tf.errors import InputError
+
+SCHEDULES = ("oneshot", "sequential")
+
+
+def integer(name: str, value: object, minimum: int = 1, maximum: float = math.inf) -> int:
+    if isinstance(value, numbers.Integral) and minimum <= int(value) <= maximum:
+        return int(value)
+    bounds = f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
+    raise InputError(f"{name}: expected a whole number {bounds}, received {value!r}")
+
+
+def size(name: str, value: object) -> int:
+    """K, M or L. Memory grows with their product."""
+    return integer(name, value, maximum=4096)
+
+
+def seed(value: object) -> int:
+    return integer("seed", value, minimum=0, maximum=2**31 - 1)
+
+
+def real(name: str, value: object, *, positive: bool = False) -> float:
+    if isinstance(value, numbers.Real) and 0 <= float(value) < math.inf and (value or not positive):
+        return float(value)
+    raise InputError(f"{name}: expected a finite number {'above' if positive else 'of at least'} 0, received {value!r}")
+
+
+def choice(name: str, value: str, choices: Collection[str]) -> str:
+    if value in choices:
+        return value
+    raise InputError(f"{name}: expected one of {', '.join(choices)}; received {value!r}")

@@ -1,0 +1,152 @@
+"""The run folder: what it holds, how it is read, and who may write to it."""
+
+import contextlib
+import dataclasses
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from vdb_tf import files
+from vdb_tf.errors import InputError, VdbError
+from vdb_tf.runs import provenance
+from vdb_tf.runs.settings import Settings
+
+FORMAT_VERSION = 1
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """A run folder. Each property reads its file afresh."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.config_path = self.path / "config.json"
+        self.history_path = self.path / "history.csv"
+        self.metrics_path = self.path / "metrics.json"
+        self.model_path = self.path / "model.keras"
+        self.figure_path = self.path / "training.png"
+        self.checkpoint_path = self.path / "checkpoints" / "latest.npz"
+        self.events_path = self.path / "events"
+
+    @classmethod
+    def trained(cls, path: str | Path) -> "Run":
+        """Opens a run that has a model to use."""
+        run = cls(path)
+        status = run.config["status"]
+        if not run.has_model:
+            raise InputError(
+                f"{run.path} has no finished model (its status is {status!r}); run its training command again"
+            )
+        return run
+
+    @property
+    def has_model(self) -> bool:
+        return self.model_path.is_file() and self.metrics_path.is_file()
+
+    @property
+    def config(self) -> dict[str, Any]:
+        if not self.config_path.is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no config.json")
+        version = _read_json(self.config_path, "format_version")["format_version"]
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format version {version}, and this vdb_tf reads {FORMAT_VERSION}; upgrade it"
+            )
+        return _read_json(self.config_path, "status", "settings", "data", "code")
+
+    @property
+    def settings(self) -> Settings:
+        stored = self.config["settings"]
+        try:
+            return Settings(**stored)
+        except (TypeError, InputError) as error:
+            raise InputError(f"{self.config_path} is damaged: {error}") from error
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return _read_json(self.metrics_path, "epochs", "eval_samples")
+
+    @property
+    def history(self) -> pd.DataFrame:
+        return pd.read_csv(self.history_path, float_precision="round_trip")
+
+    def is_finished(self, epochs: int) -> bool:
+        return self.has_model and self.config["status"] == "finished" and self.metrics["epochs"] == epochs
+
+    def check_is(self, settings: Settings, data_fingerprint: str) -> None:
+        """Refuses a folder that holds anything but this very run."""
+        if not self.config_path.exists():
+            if self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+                raise InputError(f"{self.path} is not empty, and not a run folder; choose another --checkpoint_dir")
+            return
+        stored = self.settings.identity
+        conflicts = [
+            f"{name} is {stored[name]!r}, not {value!r}"
+            for name, value in settings.identity.items()
+            if stored.get(name, value) != value
+        ]
+        if self.config["data"]["fingerprint"] != data_fingerprint:
+            conflicts.append(f"its data ({self.settings.dataset}) differs from this data")
+        if conflicts:
+            raise InputError(f"{self.path} holds another run: {'; '.join(conflicts)}. Choose another --checkpoint_dir")
+
+    def mention_other_code(self) -> None:
+        if self.config_path.exists() and self.config["code"] != [provenance.code_fingerprint()]:
+            log.warning("This run was made by other code. For a fresh one, give a new --tag or --checkpoint_dir.")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes out. The system frees the lock when its holder dies, however it dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise VdbError(f"{self.path} is in use by another process") from error
+        with held:
+            for owned in (
+                self.config_path,
+                self.history_path,
+                self.metrics_path,
+                self.model_path,
+                self.figure_path,
+                self.checkpoint_path,
+            ):
+                files.remove_partials(owned)
+            yield
+
+    def begin(self, settings: Settings, data: dict[str, Any], device: str) -> None:
+        """Writes `config.json`, for a new run or one that goes on."""
+        earlier_code = self.config["code"] if self.config_path.exists() else []
+        config = {
+            "format_version": FORMAT_VERSION,
+            "status": "training",
+            "settings": dataclasses.asdict(settings),
+            "data": data,
+            "device": device,
+            "libraries": provenance.library_versions(),
+            "code": list(dict.fromkeys([*earlier_code, provenance.code_fingerprint()])),
+        }
+        files.write_json(self.config_path, config)
+
+    def mark(self, status: str) -> None:
+        files.write_json(self.config_path, self.config | {"status": status})
+
+    def write_history(self, rows: list[dict[str, Any]]) -> None:
+        with files.atomic(self.history_path) as partial:
+            pd.DataFrame(rows).to_csv(partial, index=False)
+
+
+def _read_json(path: Path, *required: str) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    if not isinstance(content, dict) or not content.keys() >= set(required):
+        raise InputError(f"{path} is damaged: expected an object with {', '.join(required)}")
+    return content

@@ -1,0 +1,20 @@
+"""Which code and libraries made a run."""
+
+import hashlib
+import platform
+from importlib import metadata
+from pathlib import Path
+
+_LIBRARIES = ("vdb_tf", "tensorflow", "keras", "tensorflow_probability", "numpy")
+_DECIDES_THE_WEIGHTS = ("data", "model", "training")
+
+
+def code_fingerprint() -> str:
+    package = Path(__file__).parent.parent
+    sources = sorted(path for folder in _DECIDES_THE_WEIGHTS for path in (package / folder).glob("*.py"))
+    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in sources).encode()).hexdigest()[:12]
+
+
+def library_versions() -> dict[str, str]:
+    installed = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+    return {"python": platform.python_version(), **installed}

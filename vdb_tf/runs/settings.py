@@ -1,0 +1,97 @@
+"""Every setting of a training run, and which of them make up its identity."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from vdb_tf.runs import checks
+
+OBJECTIVES = ("vdb", "vib", "deterministic")
+RECIPES = ("averaged", "plain", "augmented")
+PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+
+NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
+    "mlp": {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
+    "resnet20": {"latent_dim": 20, "recipe": "plain", "epochs": 50},
+}
+LEARNING_RATES = {
+    "mlp": {"averaged": 1e-4, "plain": 1e-4, "augmented": 1e-3},
+    "resnet20": {"averaged": 1e-3, "plain": 1e-2, "augmented": 5e-3},
+}
+
+_PAPERS: Any = None  # Stands for the paper's choice, given the other settings.
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """A run's settings, named as the commands' flags are. Those left out are the paper's for the data set."""
+
+    dataset: str = "mnist"
+    network: str = _PAPERS
+    objective: str = "vdb"
+    beta: float = 1e-3
+    num_samples: int = 12
+    latent_dim: int = _PAPERS
+    schedule: str = "oneshot"
+    encoder_steps: int = 10
+    recipe: str = _PAPERS
+    epochs: int = _PAPERS
+    batch_size: int = 100
+    learning_rate: float = _PAPERS
+    precision: str = "float32"
+    seed: int = 0
+    tag: str = ""
+    eval_samples: int = 12
+
+    def __post_init__(self) -> None:
+        self._fill(network="resnet20" if self.dataset == "cifar10" else "mlp")
+        self._fill(**NETWORK_DEFAULTS[checks.choice("network", self.network, NETWORK_DEFAULTS)])
+        self._fill(learning_rate=LEARNING_RATES[self.network][checks.choice("recipe", self.recipe, RECIPES)])
+        checks.choice("objective", self.objective, OBJECTIVES)
+        checks.choice("schedule", self.schedule, checks.SCHEDULES)
+        checks.choice("precision", self.precision, PRECISIONS)
+        self._set(
+            beta=checks.real("beta", self.beta),
+            learning_rate=checks.real("learning_rate", self.learning_rate, positive=True),
+            seed=checks.seed(self.seed),
+            **{name: checks.integer(name, getattr(self, name)) for name in ("encoder_steps", "epochs", "batch_size")},
+            **{name: checks.size(name, getattr(self, name)) for name in ("num_samples", "latent_dim", "eval_samples")},
+        )
+        if self.objective == "deterministic":
+            self._set(beta=0.0, num_samples=1)
+
+    def _set(self, **values: Any) -> None:
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    def _fill(self, **defaults: Any) -> None:
+        self._set(**{name: value for name, value in defaults.items() if getattr(self, name) is None})
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that change the weights, and the tag. The data counts by its fingerprint, not its name."""
+        left_out = {"dataset", "eval_samples"}
+        if self.schedule == "oneshot":
+            left_out.add("encoder_steps")
+        if self.recipe != "augmented":  # Only that recipe's rate depends on the total.
+            left_out.add("epochs")
+        return {name: value for name, value in dataclasses.asdict(self).items() if name not in left_out}
+
+    def folder_name(self, data_fingerprint: str) -> str:
+        """The main settings in words, then a hash of the whole identity."""
+        parts = [
+            Path(self.dataset).stem,
+            self.objective
+            if self.objective == "deterministic"
+            else f"{self.objective}-beta{self.beta:g}-M{self.num_samples}",
+            f"K{self.latent_dim}",
+            "oneshot" if self.schedule == "oneshot" else f"seq{self.encoder_steps}",
+            self.recipe,
+            f"seed{self.seed}",
+            self.tag,
+            hashlib.sha256(json.dumps([self.identity, data_fingerprint], sort_keys=True).encode()).hexdigest()[:8],
+        ]
+        return "-".join(re.sub(r"[^\w.-]+", "_", part)[:40] for part in parts if part)
