@@ -1,1 +1,32 @@
-"""The Variational Deficiency Bottleneck."""
+"""The Variational Deficiency Bottleneck.
+
+Names are imported when first used, so that `vdb_tf.theory` and `--help` never wait for TensorFlow.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "DeficiencyBottleneck": "model",
+    "Terms": "model",
+    "load_model": "model",
+    "networks": "model",
+    "Run": "runs.folder",
+    "Settings": "runs.settings",
+    "evaluate": "evaluation.runs",
+    "score": "evaluation.scorer",
+    "train": "training.runner",
+}
+_PACKAGES = ("corruptions", "data", "theory")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_PACKAGES]

@@ -11,7 +11,7 @@ from types import ModuleType
 from absl import flags as absl_flags
 
 from vdb_tf.cli import commands
-from vdb_tf.cli.console import err, out
+from vdb_tf.cli.console import err, out, print_notes
 from vdb_tf.errors import InputError, VdbError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -43,6 +43,7 @@ def run(name: str, arguments: Sequence[str] | None = None) -> int:
     try:
         if stray := flags([name, *arguments])[1:]:
             raise InputError(f"unexpected argument {stray[0]!r}; flags are written --name=value")
+        print_notes()
         command.run(flags)
     except (absl_flags.Error, InputError) as error:
         return _report(error, BAD_INPUT)

@@ -1,0 +1,24 @@
+"""Starts TensorFlow for a command, without its chatter."""
+
+import importlib
+import logging
+import os
+import warnings
+
+
+def start_tensorflow() -> None:
+    """Set `TF_CPP_MIN_LOG_LEVEL=0` to see everything that TensorFlow says."""
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
+        return
+    # Some lines are written straight to the descriptor, before TensorFlow has read that setting.
+    terminal, sink = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(sink, 2)
+    try:
+        importlib.import_module("vdb_tf.model")
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
+        os.close(sink)
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="keras|tensorflow")

@@ -1,0 +1,42 @@
+"""What the training commands share."""
+
+from absl import flags as absl_flags
+
+from vdb_tf.cli import options, summary
+from vdb_tf.cli.console import out
+from vdb_tf.cli.progress import Bar
+from vdb_tf.cli.startup import start_tensorflow
+from vdb_tf.runs.settings import Settings
+
+
+def define_flags(flags: absl_flags.FlagValues, defaults: Settings) -> None:
+    options.define_settings(flags, defaults)
+    options.define(flags, "checkpoint_dir", more="By default, runs/ and a name made from the settings.")
+    options.define(flags, "data_dir")
+    options.define(flags, "distribute", "none")
+
+
+def run(flags: absl_flags.FlagValues, settings: Settings) -> None:
+    start_tensorflow()
+    from vdb_tf.training.runner import Progress, train
+
+    def show(progress: Progress) -> None:
+        bar.update(progress.step, progress.total_steps)
+        if progress.row:
+            out.print(summary.epoch_line(progress.row, settings.epochs), f" {bar.remaining}")
+
+    with Bar() as bar:
+        trained = train(
+            settings,
+            checkpoint_dir=flags.checkpoint_dir,
+            data_dir=flags.data_dir,
+            distribute=flags.distribute,
+            on_progress=show,
+        )
+    metrics = trained.metrics
+    summary.print_scores(metrics)
+    if metrics["eval_samples"] != settings.eval_samples:
+        out.print(f"\nThese are the stored scores. For L = {settings.eval_samples}, run evaluate with --eval_samples.")
+    out.print(f"\n{metrics['epochs']} epochs in {metrics['seconds']:.0f} s. The run's files:")
+    for path in (trained.model_path, trained.metrics_path, trained.history_path, trained.figure_path):
+        out.print(f"  {path}")

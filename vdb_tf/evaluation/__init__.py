@@ -1,0 +1,1 @@
+"""Accuracy, calibration, information terms and corruption errors."""

@@ -1,0 +1,24 @@
+"""Random crops and flips, inside the training graph."""
+
+import tensorflow as tf
+
+from vdb_tf.model import noise, replicas
+
+
+def augment(images: tf.Tensor, seed: int, step: noise.Integer) -> tf.Tensor:
+    """Shifts each image by up to an eighth of its size, repeating its edge, and mirrors half of the colour ones.
+
+    Grey images are never mirrored, since they are so often writing.
+    """
+    _, height, width, channels = images.shape
+    draws = noise.bits(seed, noise.Use.AUGMENTING, tf.shape(images)[0], 3, step=step, first_row=replicas.first_row())
+    rows, columns = _shifted(height, draws[:, 0]), _shifted(width, draws[:, 1])
+    if channels == 3:
+        columns = tf.where(draws[:, 2:] < 0, columns[:, ::-1], columns)
+    return tf.gather(tf.gather(images, rows, axis=1, batch_dims=1), columns, axis=2, batch_dims=1)
+
+
+def _shifted(size: int, draws: tf.Tensor) -> tf.Tensor:
+    """For each image, the source of each of its rows or columns: [N, size]."""
+    reach = size // 8
+    return tf.clip_by_value(tf.range(size) + (draws % (2 * reach + 1) - reach)[:, None], 0, size - 1)

@@ -1,0 +1,95 @@
+"""The fast path: the model's own `train_step`, many times in each call, on data that stays on the device."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from vdb_tf.data import Split
+from vdb_tf.model import noise
+from vdb_tf.model.bottleneck import Bottleneck
+from vdb_tf.runs.settings import Settings
+from vdb_tf.training import devices
+from vdb_tf.training.augmentation import augment
+from vdb_tf.training.averaging import PolyakAverage
+from vdb_tf.training.recipes import RECIPES
+
+STEPS_PER_CALL = 10  # The Polyak average moves once in each call.
+
+
+class Trainer:
+    """Compiles a built model with its recipe's optimiser, and trains it an epoch at a time."""
+
+    def __init__(self, model: Bottleneck, examples: Split, settings: Settings, *, xla: bool | None = None) -> None:
+        self.model = model
+        self.steps_per_epoch = math.ceil(len(examples) / settings.batch_size)
+        self._settings = settings
+        self._recipe = RECIPES[settings.recipe]
+        self._strategy = model.distribute_strategy
+        self._xla = devices.uses_xla(self._strategy) if xla is None else xla
+        self._order = examples.canonical_order
+        self._images, self._labels = tf.identity(examples.images), tf.identity(examples.labels)
+        self._graph_for = functools.cache(self._trace)
+        with self._strategy.scope():
+            model.compile(
+                self._recipe.optimizer(settings, model.step, self.steps_per_epoch),
+                metrics=[],
+                jit_compile=False,
+            )
+        self.average = PolyakAverage(model, self._recipe.polyak_decay)
+
+    @property
+    def state(self) -> list[Any]:
+        """Every variable that the next step depends on."""
+        slots = [variable for optimizer, _ in self.model.sides for variable in optimizer.variables]
+        return [*self.model.variables, *slots, *self.average.variables]
+
+    def epoch(self, on_step: Callable[[int], object] = lambda step: None) -> float:
+        """Makes one pass over the data, reporting the step count now and then. Returns the mean loss in nats."""
+        self.model.reset_metrics()
+        step = int(self.model.step)
+        for rows in self.calls():
+            self.run(rows)
+            on_step(step := step + len(rows))
+        return float(self.model.get_metrics_result()["loss"])
+
+    def calls(self) -> Iterator[np.ndarray]:
+        """The next epoch's examples, as a matrix [steps, batch] of row numbers for each call."""
+        size = self._settings.batch_size
+        order = self._order[noise.permutation(self._settings.seed, len(self._order), self.model.step)]
+        whole, rest = np.split(order, [len(order) // size * size])
+        for start in range(0, len(whole), size * STEPS_PER_CALL):
+            yield whole[start : start + size * STEPS_PER_CALL].reshape(-1, size)
+        if len(rest):
+            yield rest[None]
+
+    def run(self, rows: np.ndarray) -> None:
+        """Takes a step on each row of example numbers."""
+        self._graph_for(rows.shape[1])(self._images, self._labels, rows)
+
+    def _trace(self, batch_size: int) -> Callable[..., None]:
+        specs = [
+            *map(tf.TensorSpec.from_tensor, (self._images, self._labels)),
+            tf.TensorSpec([None, batch_size], tf.int64),
+        ]
+        return tf.function(self._steps, input_signature=specs, jit_compile=self._xla, autograph=False)
+
+    def _steps(self, images: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor) -> None:
+        def step(index: tf.Tensor) -> list[tf.Tensor]:
+            self._strategy.run(self._step, args=(tf.gather(images, rows[index]), tf.gather(labels, rows[index])))
+            return [index + 1]
+
+        count = tf.shape(rows)[0]
+        tf.while_loop(lambda index: index < count, step, [0], parallel_iterations=1)
+        self.average.update(count, self.model.step)
+
+    def _step(self, x: tf.Tensor, y: tf.Tensor) -> None:
+        if (replicas := self._strategy.num_replicas_in_sync) > 1:
+            own = tf.distribute.get_replica_context().replica_id_in_sync_group
+            x, y = x[own::replicas], y[own::replicas]
+        if self._recipe.augments:
+            x = augment(x, self._settings.seed, self.model.step)
+        self.model.train_step((x, y))
