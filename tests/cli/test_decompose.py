@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from pytest import approx
+
+from vdb_tf.cli import main
+
+TABLE = Path(__file__).parents[2] / "testdata/theory/screening.csv"
+SCREENING = [f"--input={TABLE}", "--target=disease", "--sources=swab,scan", "--weights=patients"]
+
+
+def lines(capsys):
+    return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_a_table_of_counts(capsys, tmp_path):
+    """The table is the reference case `bsc_vs_erasure`, on which the two decompositions differ."""
+    assert main.run("decompose", [*SCREENING, f"--json={tmp_path / 'new/result.json'}"]) == 0
+    assert {"unique to swab 0.139036 0.107006", "synergy 0.126466 0.158496"} <= set(lines(capsys))
+    [result] = json.loads((tmp_path / "new/result.json").read_text())
+    assert (result["units"], result["sources"], result["total_weight"]) == ("bits", ["swab", "scan"], 400)
+    assert result["broja"]["shared"] == approx(0.3919684539, abs=1e-6)
+    assert result["deficiency"]["delta_z"] == approx(0.0760015467, abs=1e-6)
+
+
+def test_the_papers_examples(capsys):
+    assert main.run("decompose", ["--example"]) == 0
+    unique = [line.split()[-2] for line in lines(capsys) if line.startswith("unique to X")]
+    assert unique == ["0.166667", "0.000000", "0.000000", "1.000000"]
+
+
+def test_an_array(capsys, tmp_path):
+    np.save(tmp_path / "and.npy", np.array([[[1, 1], [1, 0]], [[0, 0], [0, 1]]]) / 4)
+    assert main.run("decompose", [f"--input={tmp_path / 'and.npy'}"]) == 0
+    assert "shared 0.311278 0.311278" in lines(capsys)
+
+
+def test_names_stay_text_in_the_terminal_and_in_figures(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("$_$.csv").write_text("[/b]:cat:,$\\oops$,$1_$2\n0,0,0\n1,1,0\n")
+    arguments = ["--input=$_$.csv", "--target=[/b]:cat:", "--sources=$\\oops$,$1_$2"]
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        assert main.run("decompose", [*arguments, "--figure=bars.svg", "--curves=curves.svg"]) == 0
+    assert "Bits about [/b]:cat: BROJA (Eq. 8) Deficiency (Prop. 10)" in lines(capsys)
+    assert ">unique to $\\oops$<" in Path("bars.svg").read_text(encoding="utf-8")
+    assert ">[/b]:cat: from $\\oops$<" in Path("curves.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        ([], 2, "received neither"),
+        ([*SCREENING, "--example"], 2, "received both"),
+        (SCREENING[:2], 2, "--sources=X,Z"),
+        (["--example", "--target=y"], 2, "--target names a column"),
+        (["--example", "--figure=bars.docx"], 2, ".png"),
+        (["--example", "--json=."], 2, "received the folder"),
+        (["--input=joint.npy", "--json=./joint.npy"], 2, "--input and --json: expected different files"),
+        (["--input=absent.npy"], 1, "absent.npy"),
+        ([*SCREENING, "--tolerance=1e-15"], 1, "could not be certified"),
+    ],
+)
+def test_a_failure_is_one_line_and_no_result(capsys, tmp_path, monkeypatch, arguments, code, message):
+    monkeypatch.chdir(tmp_path)
+    assert main.run("decompose", arguments) == code
+    printed = capsys.readouterr()
+    [line] = printed.err.splitlines()
+    assert message in line
+    assert not printed.out

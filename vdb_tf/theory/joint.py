@@ -1,0 +1,39 @@
+"""A joint distribution with names, and the paper's examples of one."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from vdb_tf.theory.checks import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """p[y, x, z], with the words that a report needs."""
+
+    title: str
+    p: Array
+    names: tuple[str, ...] = ("Y", "X", "Z")  # of the target and the two sources
+    symbols: tuple[tuple[str, ...], ...] | None = None  # of each axis, if it came from a table
+    total_weight: float | None = None  # the table's number of observations, or the sum of its weights
+
+
+def paper_examples() -> list[Joint]:
+    """Example 5, and the three cases of Example 6."""
+    x_given_y, z_given_x = _erasure(1 / 6)[:2], _erasure(1 / 5)
+    xor, redundant, pair = np.zeros((2, 2, 2)), np.zeros((2, 2, 2)), np.zeros((4, 2, 2))
+    for x, z in product(range(2), repeat=2):
+        xor[x ^ z, x, z] = pair[2 * x + z, x, z] = 1 / 4
+        redundant[x, x, x] = 1 / 2
+    return [
+        Joint("Example 5: two erasures in a row", x_given_y[:, :, None] * z_given_x / 2),
+        Joint("Example 6: Y = XOR(X, Z)", xor),
+        Joint("Example 6: Y = X = Z", redundant),
+        Joint("Example 6: Y = (X, Z)", pair),
+    ]
+
+
+def _erasure(probability: float) -> Array:
+    """A channel on (0, 1, erased). What is erased stays erased."""
+    return (1 - probability) * np.eye(3) + probability * np.array([0, 0, 1])
