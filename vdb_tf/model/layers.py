@@ -35,7 +35,8 @@ class PaddedShortcut(keras.layers.Layer):
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         side = inputs.shape[-1] // 2
-        return tf.pad(inputs[:, ::2, ::2], [[0, 0], [0, 0], [0, 0], [side, side]])
+        every_second = tf.nn.avg_pool2d(inputs, 1, 2, "VALID")  # Several times quicker than a strided slice.
+        return tf.pad(every_second, [[0, 0], [0, 0], [0, 0], [side, side]])
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         batch, height, width, channels = input_shape
