@@ -38,6 +38,12 @@ def test_an_array(capsys, tmp_path):
     assert "shared 0.311278 0.311278" in lines(capsys)
 
 
+def test_symbols_that_look_like_slips_get_a_warning(capsys, tmp_path):
+    (tmp_path / "slips.csv").write_text("y,x,z\nyes,0,a\nYes.,0,b\nno,1,a\n")
+    assert main.run("decompose", [f"--input={tmp_path / 'slips.csv'}", "--target=y", "--sources=x,z"]) == 0
+    assert capsys.readouterr().err == "warning: in column 'y', 'Yes.' and 'yes' count as different symbols\n"
+
+
 def test_names_stay_text_in_the_terminal_and_in_figures(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("$_$.csv").write_text("[/b]:cat:,$\\oops$,$1_$2\n0,0,0\n1,1,0\n")

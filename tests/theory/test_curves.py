@@ -74,16 +74,14 @@ def test_a_general_optimiser_over_encoders_and_decoders_finds_the_same_optima(be
             e, d = softmax(logits[:12].reshape(3, 4), axis=1), softmax(logits[12:].reshape(4, 3), axis=1)
             return distortion(e, d) + beta * information(p_yx.sum(axis=0)[:, None] * e)
 
-        least = min(minimize(objective, rng.normal(size=24), tol=1e-7).fun for _ in range(2))
+        least = min(minimize(objective, rng.normal(size=24), method="L-BFGS-B").fun for _ in range(6))
         point = curve(p_yx).best(beta)
         assert point.distortion + beta * point.rate == approx(least, abs=1e-4)
 
 
 def test_the_ib_distortion_is_the_unique_information_of_eq_12():
     point = theory.ib_curve(SYMMETRIC).best(0.5)
-    assert theory.decompose(SYMMETRIC[:, :, None] * point.encoder).unique_x == approx(
-        point.distortion, abs=1e-7
-    )
+    assert theory.decompose(SYMMETRIC[:, :, None] * point.encoder).unique_x == approx(point.distortion, abs=1e-7)
 
 
 def test_independent_variables_have_a_flat_curve():

@@ -12,10 +12,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.theory import coupling, interior_point
 
 ROOT = Path(__file__).parents[2]
-CASES = {
-    case["name"]: case
-    for case in json.loads((ROOT / "testdata/theory/decompositions.json").read_text())["cases"]
-}
+CASES = {case["name"]: case for case in json.loads((ROOT / "testdata/theory/decompositions.json").read_text())["cases"]}
 DENSE = np.array(CASES["random_dense_3x3x3"]["p"])
 MEASURES = ["broja", "deficiency"]
 
@@ -91,15 +88,11 @@ def test_proposition_9_any_delta_within_eq_13_gives_a_decomposition(joints, info
         delta_x, delta_z = rng.random(2) * [min(yx, given_z), min(yz, information(p.mT))]
         unique_x, unique_z, shared, synergy = found = terms(theory.induced_decomposition(p, delta_x, delta_z))
         assert found.min() >= 0
-        assert [unique_x + shared, unique_z + shared, unique_x + synergy] == approx(
-            [yx, yz, given_z], abs=1e-12
-        )
+        assert [unique_x + shared, unique_z + shared, unique_x + synergy] == approx([yx, yz, given_z], abs=1e-12)
         assert min(unique_x - delta_x, unique_z - delta_z) == approx(0, abs=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("deltas", "name"), [((0.05, 0), "delta_x"), ((0, -0.1), "delta_z"), ((0, np.nan), "delta_z")]
-)
+@pytest.mark.parametrize(("deltas", "name"), [((0.05, 0), "delta_x"), ((0, -0.1), "delta_z"), ((0, np.nan), "delta_z")])
 def test_a_delta_outside_eq_13_is_refused(deltas, name):
     with pytest.raises(InputError, match=f"{name}.*Eq. 13"):
         theory.induced_decomposition(DENSE, *deltas)
@@ -129,9 +122,7 @@ def test_proposition_11_all_four_gaps_are_the_synergy_left_at_the_optimal_q(join
 @pytest.mark.parametrize("measure", MEASURES)
 def test_symbols_that_never_occur_change_nothing(measure):
     padded = np.pad(DENSE, 1)
-    assert terms(theory.decompose(padded, measure)) == approx(
-        terms(theory.decompose(DENSE, measure)), abs=1e-8
-    )
+    assert terms(theory.decompose(padded, measure)) == approx(terms(theory.decompose(DENSE, measure)), abs=1e-8)
 
 
 @pytest.mark.parametrize("measure", MEASURES)

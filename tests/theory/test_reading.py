@@ -28,6 +28,8 @@ def read(tmp_path):
         CLEAN.replace(",", " ,\u00a0"),
         CLEAN.replace("\n", "\n\n,,,\n  \n"),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("y,x,z,n", "Y,X,Z,N"),
+        "Y,y,x,z,n\n0,a,0,u,1\n0,b,1,u,2\n0,b,1,v,5\n",
         "Survey, 2024\n\n" + CLEAN,
         'note,n,z,x,y\n"two\nlines, quoted",5,v,1,"b"\n,2,u,1,b\n,1,u,0,a',
         "y,x,z,n\na,0,u,1\nb,1,v,1\nb,1,u,2\nb,1,v,4\n",
@@ -70,7 +72,7 @@ def test_two_encodings_of_an_accent_are_one_symbol(read):
         (CLEAN.replace(",", ";") + "b;1;v;1.234\n", "line 5: the weight '1.234' is ambiguous"),
         (CLEAN + '"b,1,v,1\nb,1,v,1\n', "line 5: a quotation mark"),
         (CLEAN + CLEAN, "line 5: .*header again"),
-        (CLEAN.replace("z", "Z"), r"columns \['z'\], received \['y', 'x', 'Z', 'n'\]"),
+        (CLEAN.replace("z", "w"), r"columns \['z'\], received \['y', 'x', 'w', 'n'\]"),
         ("y,x,z,n,x\n", "one column named 'x'"),
         ("", "expected a header"),
         ("y,x,z,n\n", "total weight, received 0"),
@@ -91,10 +93,11 @@ def test_another_encoding_is_refused_with_the_cure(read, encoding):
         read(CLEAN.replace("a", "ä"), encoding=encoding)
 
 
-@pytest.mark.parametrize("sources", ["xz", ["x"], ["x", "y"]])
-def test_there_must_be_two_sources_other_than_the_target(sources):
+@pytest.mark.parametrize("sources", ["xz", ["x"], ["x", "Y"]])
+def test_there_must_be_two_sources_other_than_the_target(sources, tmp_path):
+    (tmp_path / "table.csv").write_text(CLEAN)
     with pytest.raises(InputError, match="sources"):
-        theory.read_table("table.csv", "y", sources)
+        theory.read_table(tmp_path / "table.csv", "y", sources)
 
 
 def test_an_array_file(tmp_path):

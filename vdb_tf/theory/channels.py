@@ -37,9 +37,7 @@ class BayesRisks:
         return max(0.0, self.restricted - self.unrestricted)
 
 
-def deficiency(
-    decoder: ArrayLike, channel: ArrayLike, prior: ArrayLike, *, tolerance: float = TOLERANCE
-) -> Deficiency:
+def deficiency(decoder: ArrayLike, channel: ArrayLike, prior: ArrayLike, *, tolerance: float = TOLERANCE) -> Deficiency:
     """min over e of D(κ‖d∘e|π), in bits (Definition 1).
 
     The value is infinite if an x with π(x) > 0 can give a y that no row of the decoder gives.

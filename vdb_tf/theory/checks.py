@@ -54,9 +54,7 @@ def as_prior(prior: ArrayLike, channel: Array) -> Array:
     """π(x) as [X], for a channel [X, Y]."""
     pi = as_distribution("prior", prior, "x")
     if len(pi) != len(channel):
-        raise InputError(
-            f"prior: expected {len(channel)} entries, one for each row of channel, received {len(pi)}"
-        )
+        raise InputError(f"prior: expected {len(channel)} entries, one for each row of channel, received {len(pi)}")
     return pi
 
 

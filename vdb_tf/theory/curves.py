@@ -137,9 +137,7 @@ class _Search:
         if not self.restarts:
             return near.mean(axis=0)
         starts = normalise(self.rng.exponential(size=(2 + self.restarts, *near.shape[1:])) ** 4)
-        starts[:2] = (
-            0.999 * near + 0.001 * starts[:2]
-        )  # A little noise revives the symbols that they don't use.
+        starts[:2] = 0.999 * near + 0.001 * starts[:2]  # A little noise revives the symbols that they don't use.
         objectives = self.objective.descend(starts, np.full(len(starts), _slope(left, right)), _TRIAL_STEPS)
         return starts[objectives.argmin()]
 

@@ -69,9 +69,7 @@ def unique_information(p: ArrayLike, *, tolerance: float = TOLERANCE) -> UniqueI
     return UniqueInformation(value, certify("the unique information", gap, tolerance), q)
 
 
-def induced_decomposition(
-    p: ArrayLike, delta_x: float, delta_z: float, *, error_bound: float = 0.0
-) -> Decomposition:
+def induced_decomposition(p: ArrayLike, delta_x: float, delta_z: float, *, error_bound: float = 0.0) -> Decomposition:
     """The construction of Proposition 9, for a measure δ of your own.
 
     Args:

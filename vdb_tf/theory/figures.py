@@ -25,12 +25,8 @@ def plot_decompositions(comparisons: Sequence[Comparison]) -> Figure:
     for axes, comparison in zip(panels, comparisons, strict=True):
         labels, *values = zip(*comparison.terms(), strict=True)
         rows = np.arange(len(labels))
-        for shift, bits, measure, colour in zip(
-            (-0.2, 0.2), values, MEASURES, (_CLASSICAL, _DEFICIENCY), strict=True
-        ):
-            axes.bar_label(
-                axes.barh(rows + shift, bits, 0.4, label=measure, color=colour), fmt="%.3f", padding=3
-            )
+        for shift, bits, measure, colour in zip((-0.2, 0.2), values, MEASURES, (_CLASSICAL, _DEFICIENCY), strict=True):
+            axes.bar_label(axes.barh(rows + shift, bits, 0.4, label=measure, color=colour), fmt="%.3f", padding=3)
         axes.set_yticks(rows, [_wrap(label, 22) for label in labels], parse_math=False)
         axes.set_xlim(0, 1.18 * max(np.max(values), 0.001))
         axes.set_xlabel(_wrap(f"Information about {comparison.joint.names[0]} (bits)", 50), parse_math=False)
@@ -52,7 +48,8 @@ def plot_curves(joints: Sequence[Joint]) -> Figure:
 def draw_curves(axes: Axes, p_yx: ArrayLike) -> None:
     """Draws the IB and DB curves of a joint p[y, x] on your own axes."""
     ib, db = ib_curve(p_yx), db_curve(p_yx)
-    end = 1.08 * max(ib.points[-1].rate, 0.001)
+    last = ib.points[-1]
+    end, top = (1.08 * last.rate, 1.08 * last.relevance) if last.relevance > 1e-9 else (1, 1)
     for curve, label, colour, style in (
         (ib, "Information bottleneck: I(Z;Y)", _CLASSICAL, "-"),
         (db, "Deficiency bottleneck: J(Z;Y)", _DEFICIENCY, "--"),
@@ -61,7 +58,7 @@ def draw_curves(axes: Axes, p_yx: ArrayLike) -> None:
         axes.plot(rates, [curve.at(rate) for rate in rates], style, color=colour, label=label)
     axes.axhline(ib.at(end), color="grey", linestyle=":", linewidth=1, label="I(X;Y)", zorder=1)
     axes.set(xlabel="Rate I(Z;X) of the representation Z (bits)", ylabel="Achieved, not certified (bits)")
-    axes.set(xlim=(0, end), ylim=(0, 1.08 * max(ib.at(end), 0.001)))
+    axes.set(xlim=(0, end), ylim=(-0.02 * top, top))
 
 
 def check_format(path: Path) -> None:

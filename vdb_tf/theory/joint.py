@@ -1,5 +1,7 @@
 """A joint distribution with names, and the paper's examples of one."""
 
+import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
 
@@ -17,6 +19,17 @@ class Joint:
     names: tuple[str, ...] = ("Y", "X", "Z")  # of the target and the two sources
     symbols: tuple[tuple[str, ...], ...] | None = None  # of each axis, if it came from a table
     total_weight: float | None = None  # the table's number of observations, or the sum of its weights
+
+    def lookalikes(self) -> list[tuple[str, list[str]]]:
+        """Each group of a variable's symbols that differ only in capitals, width or a final full stop.
+
+        They are counted apart, since genotypes Aa and aa are different things, but they are often slips.
+        """
+        groups = defaultdict(list)
+        for name, symbols in zip(self.names, self.symbols or (), strict=False):
+            for symbol in symbols:
+                groups[name, unicodedata.normalize("NFKC", symbol).casefold().rstrip(".")].append(symbol)
+        return [(name, group) for (name, _), group in groups.items() if len(group) > 1]
 
 
 def paper_examples() -> list[Joint]:

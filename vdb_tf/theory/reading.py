@@ -39,15 +39,14 @@ def read_table(path: str | Path, target: str, sources: Sequence[str], weights: s
     path = Path(path).expanduser()
     if isinstance(sources, str) or len(sources) != 2:
         raise InputError(f"sources: expected the names of two columns, received {sources!r}")
-    columns = [clean(name) for name in (target, *sources, *([] if weights is None else [weights]))]
-    if len(set(columns)) < len(columns):
-        raise InputError(f"target, sources and weights: expected different columns, received {columns}")
-    table = Columns(path, columns)
+    table = Columns(path, [clean(name) for name in (target, *sources, weights) if name is not None])
+    if len(set(table.names)) < len(table.names):
+        raise InputError(f"target, sources and weights: expected different columns, received {table.names}")
     counts: dict[tuple[str, ...], float] = defaultdict(float)
     alphabets: list[set[str]] = [set(), set(), set()]
     for line, key, weight in _weighted_rows(table):
         if key not in counts:
-            for name, alphabet, symbol in zip(columns, alphabets, key, strict=False):
+            for name, alphabet, symbol in zip(table.names, alphabets, key, strict=False):
                 alphabet.add(symbol)
                 if len(alphabet) > MAX_SYMBOLS:
                     limit = f"expected at most {MAX_SYMBOLS} symbols in column {name!r}"
@@ -61,7 +60,7 @@ def read_table(path: str | Path, target: str, sources: Sequence[str], weights: s
     p = np.zeros(tuple(map(len, symbols)))
     for key, count in counts.items():
         p[tuple(map(tuple.index, symbols, key))] = count / total
-    return Joint(path.name, p, tuple(columns[:3]), symbols, total)
+    return Joint(path.name, p, tuple(table.names[:3]), symbols, total)
 
 
 def _weighted_rows(table: Columns) -> Iterator[tuple[int, tuple[str, ...], float]]:
@@ -88,6 +87,4 @@ def _weighted_rows(table: Columns) -> Iterator[tuple[int, tuple[str, ...], float
     for mark, (line, text) in doubtful.items():
         if mark not in decimal_marks:
             whole = text.replace(mark, "")
-            raise table.error(
-                line, f"the weight {text!r} is ambiguous: write {whole}, or {text}0 for a decimal"
-            )
+            raise table.error(line, f"the weight {text!r} is ambiguous: write {whole}, or {text}0 for a decimal")

@@ -27,10 +27,7 @@ class Comparison:
             "shared": "shared",
             "synergy": "synergy",
         }
-        return [
-            (label, getattr(self.broja, term), getattr(self.deficiency, term))
-            for term, label in labels.items()
-        ]
+        return [(label, getattr(self.broja, term), getattr(self.deficiency, term)) for term, label in labels.items()]
 
     def as_json(self) -> dict[str, Any]:
         joint = self.joint

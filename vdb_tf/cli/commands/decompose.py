@@ -16,7 +16,7 @@ from rich import box
 from rich.table import Column, Table
 
 from vdb_tf import files
-from vdb_tf.cli.console import out
+from vdb_tf.cli.console import err, out
 from vdb_tf.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,9 +80,7 @@ def _joints(flags: absl_flags.FlagValues) -> list["Joint"]:
     from vdb_tf import theory
 
     if flags.example == bool(flags.input):
-        raise InputError(
-            f"expected either --input or --example, received {'both' if flags.example else 'neither'}"
-        )
+        raise InputError(f"expected either --input or --example, received {'both' if flags.example else 'neither'}")
     if flags.example or flags.input.lower().endswith(".npy"):
         if stray := [name for name in _COLUMN_FLAGS if flags[name].present]:
             raise InputError(f"--{stray[0]} names a column, so it goes only with a CSV file as --input")
@@ -101,6 +99,8 @@ def _print(comparison: "Comparison") -> None:
     for name, symbols in zip(joint.names, joint.symbols or (), strict=False):
         more = f" and {len(symbols) - _SYMBOLS_SHOWN} more" if len(symbols) > _SYMBOLS_SHOWN else ""
         out.print(f"  {name}: {', '.join(map(repr, symbols[:_SYMBOLS_SHOWN]))}{more}")
+    for name, group in joint.lookalikes():
+        err.print(f"warning: in column {name!r}, {' and '.join(map(repr, group))} count as different symbols")
     table = Table(
         Column(f"Bits about {y}", overflow="fold"),
         *(Column(measure, justify="right") for measure in MEASURES),
