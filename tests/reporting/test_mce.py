@@ -61,9 +61,7 @@ def test_the_readings_coincide_at_one_severity(seed):
 
 @pytest.mark.parametrize("mild", [0.01, 0.02, 0.0209])
 def test_a_denominator_near_or_below_zero_is_undefined_and_spoils_the_mean(mild):
-    result = compare(
-        Errors(0.02, {"mild": [0.03], "harsh": [0.22]}), Errors(0.02, {"mild": [mild], "harsh": [0.42]})
-    )
+    result = compare(Errors(0.02, {"mild": [0.03], "harsh": [0.22]}), Errors(0.02, {"mild": [mild], "harsh": [0.42]}))
     assert result.relative_a.by_corruption == {"mild": None, "harsh": pytest.approx(50)}
     assert result.relative_a.undefined == ("mild",)
     assert result.relative_a.mean is None
@@ -84,9 +82,7 @@ def test_a_faultless_baseline_leaves_nothing_defined():
 
 
 def test_runs_are_averaged_by_name_and_severity():
-    mean = average(
-        [Errors(0.1, {"a": [0.1, 0.2], "b": [0.5, 0.6]}), Errors(0.3, {"b": [0.7, 1.0], "a": [0.3, 0.4]})]
-    )
+    mean = average([Errors(0.1, {"a": [0.1, 0.2], "b": [0.5, 0.6]}), Errors(0.3, {"b": [0.7, 1.0], "a": [0.3, 0.4]})])
     assert mean.clean == pytest.approx(0.2)
     assert mean.corrupted == {"a": pytest.approx([0.2, 0.3]), "b": pytest.approx([0.6, 0.8])}
 

@@ -50,15 +50,13 @@ class Benchmark:
         names = self.corruptions + self.extra
         if corruption not in names:
             raise InputError(
-                f"The corruption's `name` must be one of {self.title}'s: {', '.join(names)}. "
-                f"Received: {corruption!r}"
+                f"The corruption's `name` must be one of {self.title}'s: {', '.join(names)}. Received: {corruption!r}"
             )
         if severity is None and len(self.severities) == 1:
             return self.severities[0]
         if not isinstance(severity, Integral) or severity not in self.severities:
             raise InputError(
-                f"`severity` must be one of {self.title}'s levels, {list(self.severities)}. "
-                f"Received: {severity!r}"
+                f"`severity` must be one of {self.title}'s levels, {list(self.severities)}. Received: {severity!r}"
             )
         return int(severity)
 

@@ -16,9 +16,7 @@ GENERATOR_VERSION = 1
 _CHUNK = 100
 
 
-def corrupt(
-    images: ArrayLike, benchmark: str, name: str, severity: int | None = None, seed: int = 0
-) -> np.ndarray:
+def corrupt(images: ArrayLike, benchmark: str, name: str, severity: int | None = None, seed: int = 0) -> np.ndarray:
     """Corrupts images as the benchmark's own generator does. The result is not the published data.
 
     Args:

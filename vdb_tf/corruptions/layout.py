@@ -25,8 +25,7 @@ def read(benchmark: Benchmark, folder: Path, corruption: str) -> tuple[np.ndarra
     levels = len(benchmark.severities)
     if labels.dtype.kind not in "iu" or labels.ndim != 1 or not labels.size:
         raise InputError(
-            f"{labels_path} must hold a vector of integer labels. "
-            f"Received: {labels.dtype} of shape {labels.shape}"
+            f"{labels_path} must hold a vector of integer labels. Received: {labels.dtype} of shape {labels.shape}"
         )
     first = np.array(labels[: len(labels) // levels], np.int64)
     if not np.array_equal(labels, np.tile(first, levels)):
@@ -37,8 +36,7 @@ def read(benchmark: Benchmark, folder: Path, corruption: str) -> tuple[np.ndarra
     shape = (len(labels), *benchmark.image_shape)
     if images.dtype != np.uint8 or images.shape != shape:
         raise InputError(
-            f"{images_path} must hold uint8 images of shape {shape}. "
-            f"Received: {images.dtype} of shape {images.shape}"
+            f"{images_path} must hold uint8 images of shape {shape}. Received: {images.dtype} of shape {images.shape}"
         )
     return images.reshape(levels, -1, *benchmark.image_shape), first
 
@@ -61,6 +59,4 @@ def _memory_map(path: Path) -> np.ndarray:
     except FileNotFoundError:
         raise InputError(f"{path} is missing: the published archive has this file.") from None
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} must be a whole .npy file, but is cut short or unreadable: {error}"
-        ) from error
+        raise InputError(f"{path} must be a whole .npy file, but is cut short or unreadable: {error}") from error

@@ -16,8 +16,7 @@ def canny(x: np.ndarray) -> np.ndarray:
     """White edges on black, as scikit-image finds them by default in grey images (N, H, W, 1)."""
     grey = x[..., 0]
     blurred, coverage = (
-        ndimage.gaussian_filter(image, 1, mode="constant", axes=(1, 2))
-        for image in (grey, np.ones_like(grey[:1]))
+        ndimage.gaussian_filter(image, 1, mode="constant", axes=(1, 2)) for image in (grey, np.ones_like(grey[:1]))
     )
     down, right = _sobel(blurred / (coverage + np.finfo(float).eps))
     magnitude = np.hypot(down, right)

@@ -39,9 +39,7 @@ def bilinear(x: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray
     """Like `gather`, at fractional positions from 0 to the last row or column."""
     top, left = np.minimum(rows.astype(int), x.shape[1] - 2), np.minimum(columns.astype(int), x.shape[2] - 2)
     down, right = (rows - top)[..., None], (columns - left)[..., None]
-    upper, lower = (
-        (1 - right) * gather(x, row, left) + right * gather(x, row, left + 1) for row in (top, top + 1)
-    )
+    upper, lower = ((1 - right) * gather(x, row, left) + right * gather(x, row, left + 1) for row in (top, top + 1))
     return (1 - down) * upper + down * lower
 
 

@@ -44,9 +44,7 @@ _MNIST_C = {
     "translate": _random(geometry.translate, pixels=[3]),
     "stripe": _fixed(overlays.stripe),
     "fog": _random(weather.fog, density=[3], decay=[1.4], map_size=[256]),
-    "spatter": _random(
-        spatter.mud, mean=[0.65], deviation=[0.3], sigma=[1], threshold=[0.65], softness=[1.5]
-    ),
+    "spatter": _random(spatter.mud, mean=[0.65], deviation=[0.3], sigma=[1], threshold=[0.65], softness=[1.5]),
     "dotted_line": _random(overlays.dotted_line),
     "zigzag": _random(overlays.zigzag),
     "canny_edges": _fixed(edges.canny),
@@ -70,12 +68,8 @@ _CIFAR10_C = {
         sigma=[3, 4, 4, 6, 12],
         clarity=[0.95, 0.9, 0.9, 0.85, 0.8],
     ),
-    "frost": _random(
-        weather.frost, image_weight=[1, 1, 0.9, 0.85, 0.75], frost_weight=[0.2, 0.3, 0.4, 0.4, 0.45]
-    ),
-    "fog": _random(
-        weather.fog, density=[0.2, 0.5, 0.75, 1, 1.5], decay=[3, 3, 2.5, 2, 1.75], map_size=[32] * 5
-    ),
+    "frost": _random(weather.frost, image_weight=[1, 1, 0.9, 0.85, 0.75], frost_weight=[0.2, 0.3, 0.4, 0.4, 0.45]),
+    "fog": _random(weather.fog, density=[0.2, 0.5, 0.75, 1, 1.5], decay=[3, 3, 2.5, 2, 1.75], map_size=[32] * 5),
     "brightness": _fixed(colour.brighten, amount=[0.05, 0.1, 0.15, 0.2, 0.3]),
     "contrast": _fixed(colour.contrast, gain=[0.75, 0.5, 0.4, 0.3, 0.15]),
     "elastic_transform": _random(
