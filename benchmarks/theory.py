@@ -45,9 +45,11 @@ def dit_cone(p: Array) -> float:
 def clarabel(p: Array) -> float:
     """Eq. 6 as an exponential-cone program."""
     ny, nx, nz = p.shape
-    q = cp.Variable((ny, nx * nz), nonneg=True)
-    objective = cp.sum(cp.rel_entr(q, cp.vstack([cp.sum(q, axis=0)] * ny)))
+    q = cp.Variable((ny, nx * nz))
+    q_xz = cp.Variable(nx * nz)  # A variable of its own keeps the cones sparse, which is many times faster.
+    objective = cp.sum(cp.rel_entr(q, cp.vstack([q_xz] * ny)))
     marginals = [
+        cp.sum(q, axis=0) == q_xz,
         q @ np.kron(np.eye(nx), np.ones((nz, 1))) == p.sum(axis=2),
         q @ np.kron(np.ones((nx, 1)), np.eye(nz)) == p.sum(axis=1),
     ]
@@ -68,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[8, 16, 32], help="symbols in each alphabet")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--limit", type=int, default=60, help="CPU seconds for one run")
+    parser.add_argument("--limit", type=int, default=20, help="CPU seconds for one run")
     options = parser.parse_args()
     solvers = {BASELINE: broja, "vdb_tf, both": both, "dit, cone": dit_cone, "cvxpy, Clarabel": clarabel}
     print("| Joint | Solver | Median CPU s | Ratio | Largest difference (bits) |\n|---|---|---|---|---|")

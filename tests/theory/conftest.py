@@ -83,6 +83,12 @@ def pair(request):
     return draw(request.param, seed=1, largest=3).sum(axis=2)
 
 
+@pytest.fixture
+def ill_conditioned():
+    """A joint on which rounding breaks a Cholesky factorisation before the answer is certified."""
+    return draw(sparse_fourteen_decades, seed=225, largest=9)
+
+
 @pytest.fixture(scope="session")
 def information():
     """I(first axis; second axis | third axis, if any) in bits, from the definition, one cell at a time."""

@@ -48,6 +48,10 @@ def test_a_joint_that_defeats_general_purpose_optimisers():
     assert theory.unique_information(counts / counts.sum()).value == approx(0.013422, abs=1e-6)
 
 
+def test_the_solver_outlives_a_failed_factorisation(ill_conditioned):
+    assert theory.unique_information(ill_conditioned).error_bound <= 1e-7
+
+
 def test_the_examples_are_the_papers():
     names = ["example5_erasure", "example6_xor", "example6_redundant", "example6_copy"]
     for joint, name in zip(theory.paper_examples(), names, strict=True):

@@ -4,7 +4,6 @@ H(Y) and I(Y;Z) are the same all over Δ_P, so to minimise I_Q(Y;X|Z) is to mini
 The constraints of Eq. 7 have multipliers l[y, x] and m[y, z], from which the lower bound is made.
 """
 
-import contextlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,21 +20,20 @@ _FLOOR = 1e-16  # The search raises smaller probabilities to this. The bounds ar
 def least_informative(p: Array, goal: float) -> tuple[Array, float]:
     """A Q[y, x, z] in Δ_P, and a bound on how far I_Q(Y;XZ) is above its minimum, in bits.
 
-    Works until the bound is under `goal`, its steps run out, or float64 can take it no further.
+    Works until the bound is under `goal`, or its steps run out.
     """
     if p.shape[2] > p.shape[1]:  # A step's cost is cubic in |Z|, but linear in |X|.
         q, gap = least_informative(p.mT, goal)
         return q.mT, gap
     p_yx, p_yz = p.sum(axis=2), p.sum(axis=1)
     best, upper, lower = p, mutual_information(p), 0.0
-    with contextlib.suppress(np.linalg.LinAlgError):
-        for q, dual_x, dual_z in _search(np.where(p > 0, np.maximum(p, _FLOOR), 0)):
-            candidate = with_marginals(q, p_yx, p_yz)
-            if (value := mutual_information(candidate)) < upper:
-                best, upper = candidate, value
-            lower = max(lower, lower_bound(p_yx, p_yz, dual_x, dual_z))
-            if upper - lower <= goal:
-                break
+    for q, dual_x, dual_z in _search(np.where(p > 0, np.maximum(p, _FLOOR), 0)):
+        candidate = with_marginals(q, p_yx, p_yz)
+        if (value := mutual_information(candidate)) < upper:
+            best, upper = candidate, value
+        lower = max(lower, lower_bound(p_yx, p_yz, dual_x, dual_z))
+        if upper - lower <= goal:
+            break
     return best, upper - lower
 
 
@@ -67,8 +65,12 @@ def _independent(p_yx: Array, p_yz: Array) -> Array:
 def _search(p: Array) -> Iterator[tuple[Array, Array, Array]]:
     """Yields Q, l and m after each interior-point step."""
     state = _State(p.sum(axis=2), p.sum(axis=1))
+    ridge = 1e-13
     for _ in range(interior_point.MAX_STEPS):
-        state.advance()
+        try:
+            state.advance(ridge)
+        except np.linalg.LinAlgError:  # Rounding outweighed the ridge, as it may near the optimum.
+            ridge *= 10
         yield state.q, state.dual_x, state.dual_z
 
 
@@ -82,12 +84,12 @@ class _State:
         self.slack = self._spread(1 / (self.support.sum() * self.q[self.support]))
         self.dual_x, self.dual_z = np.zeros_like(p_yx), np.zeros_like(p_yz)
 
-    def advance(self) -> None:
+    def advance(self, ridge: float) -> None:
         q, slack, support = self.q, self.slack, self.support
         gradient = self._spread(np.log(ratio(q, q.sum(axis=0))[support]))
         # For each (x, z), ∇²f + diag(s/Q) is diag((1 + s)/Q) − 1/Q(x, z). Sherman and Morrison invert it.
         diagonal = q / (1 + slack)
-        system = MarginalSystem(diagonal, ratio(diagonal, np.sqrt((diagonal * slack).sum(axis=0))))
+        system = MarginalSystem(diagonal, ratio(diagonal, np.sqrt((diagonal * slack).sum(axis=0))), ridge)
 
         def newton(pull: Array) -> Array:
             force = self._spread(pull) - gradient + self.dual_x[:, :, None] + self.dual_z[:, None, :]
