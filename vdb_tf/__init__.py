@@ -14,6 +14,8 @@ _HOMES = {
     "Run": "runs.folder",
     "Settings": "runs.settings",
     "evaluate": "evaluation.runs",
+    "corruption_errors": "evaluation.corruption_errors",
+    "evaluate_corruptions": "evaluation.robustness",
     "score": "evaluation.scorer",
     "train": "training.runner",
 }

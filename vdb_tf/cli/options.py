@@ -28,7 +28,8 @@ FLAGS: dict[str, tuple[Any, str]] = {
     "encoder_steps": (DEFINE_integer, "k, for the sequential schedule."),
     "recipe": (
         DEFINE_string,
-        "averaged (a decaying rate and averaged weights, as in Table I), plain (a constant rate, as in Tables II and III), "
+        "averaged (a decaying rate and averaged weights, as in Table I), "
+        "plain (a constant rate, as in Tables II and III), "
         "or augmented (crops, flips, weight decay and a cosine rate).",
     ),
     "epochs": (
@@ -50,6 +51,10 @@ FLAGS: dict[str, tuple[Any, str]] = {
         "Where the data files are. By default VDB_DATA_DIR, or else the user's cache.",
     ),
     "output_dir": (DEFINE_string, "Where to write the results."),
+    "corruptions": (
+        DEFINE_string,
+        "official (the published archive, from --data_dir or downloaded once) or regenerated (our own generators).",
+    ),
     "distribute": (DEFINE_string, "none (one device, a GPU if there is one) or mirrored (all the GPUs)."),
 }
 

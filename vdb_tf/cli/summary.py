@@ -36,5 +36,5 @@ def epoch_line(row: dict[str, Any], epochs: int) -> str:
     )
 
 
-def number(value: float | None, style: str) -> str:
-    return "n/a" if value is None else format(value, style)
+def number(value: float | None, style: str, missing: str = "n/a") -> str:
+    return missing if value is None else format(value, style)

@@ -37,6 +37,6 @@ def run(flags: absl_flags.FlagValues, settings: Settings) -> None:
     summary.print_scores(metrics)
     if metrics["eval_samples"] != settings.eval_samples:
         out.print(f"\nThese are the stored scores. For L = {settings.eval_samples}, run evaluate with --eval_samples.")
-    out.print(f"\n{metrics['epochs']} epochs in {metrics['seconds']:.0f} s. The run's files:")
+    out.print(f"\nTraining to epoch {metrics['epochs']} took {metrics['seconds']:.0f} s. The run's files:")
     for path in (trained.model_path, trained.metrics_path, trained.history_path, trained.figure_path):
         out.print(f"  {path}")

@@ -1,6 +1,6 @@
 """Sources to labelled arrays."""
 
 from vdb_tf.data.dataset import Dataset, Split
-from vdb_tf.data.sources import load
+from vdb_tf.data.sources import load, load_for
 
-__all__ = ["Dataset", "Split", "load"]
+__all__ = ["Dataset", "Split", "load", "load_for"]

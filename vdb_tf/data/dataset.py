@@ -55,9 +55,13 @@ class Dataset:
     def fingerprint(self) -> str:
         sizes = [self.input_shape, len(self.train), len(self.test), self.class_names]
         digest = hashlib.sha256(json.dumps(sizes).encode())
-        for split in (self.train, self.test):
+        for split in self.splits.values():
             digest.update(np.sort(split.digests).tobytes())
         return digest.hexdigest()
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        return {"train": self.train, "test": self.test}
 
     def describe(self) -> dict[str, Any]:
         """What a run folder records of its data."""

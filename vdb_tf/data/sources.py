@@ -7,6 +7,12 @@ from vdb_tf.data.dataset import Dataset
 from vdb_tf.data.publishers import PUBLISHERS
 from vdb_tf.data.sample import read_sample
 from vdb_tf.errors import VdbError
+from vdb_tf.runs.settings import Settings
+
+
+def load_for(settings: Settings, data_dir: str | Path | None = None) -> Dataset:
+    """The data that a run with these settings is trained and scored on."""
+    return load(settings.dataset, data_dir)
 
 
 def load(name: str, data_dir: str | Path | None = None) -> Dataset:

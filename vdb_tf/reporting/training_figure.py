@@ -11,6 +11,7 @@ _SPLITS = {"train": ("0.55", "^"), "test": ("C0", "o")}
 
 
 def draw_training(history: pd.DataFrame, path: Path) -> None:
+    history = history.dropna(subset="test_accuracy")
     figure = new_figure(10, 3.8)
     accuracy, plane = figure.subplots(1, 2)
     has_rate = history["test_rate_bits"].notna().all()

@@ -25,10 +25,11 @@ def seed(value: object) -> int:
     return integer("seed", value, minimum=0, maximum=2**31 - 1)
 
 
-def real(name: str, value: object, *, positive: bool = False) -> float:
-    if isinstance(value, numbers.Real) and 0 <= float(value) < math.inf and (value or not positive):
+def real(name: str, value: object, *, positive: bool = False, below: float = math.inf) -> float:
+    if isinstance(value, numbers.Real) and 0 <= float(value) < below and (value or not positive):
         return float(value)
-    raise InputError(f"{name}: expected a finite number {'above' if positive else 'of at least'} 0, received {value!r}")
+    bounds = ("above 0" if positive else "of at least 0") + (f" and below {below}" if below < math.inf else "")
+    raise InputError(f"{name}: expected a finite number {bounds}, received {value!r}")
 
 
 def choice(name: str, value: str, choices: Collection[str]) -> str:

@@ -69,6 +69,11 @@ class Run:
             raise InputError(f"{self.config_path} is damaged: {error}") from error
 
     @property
+    def model_settings(self) -> Settings:
+        """Those of `model.keras`, which has fewer epochs than `settings` while the run is being extended."""
+        return dataclasses.replace(self.settings, epochs=self.metrics["epochs"])
+
+    @property
     def metrics(self) -> dict[str, Any]:
         return _read_json(self.metrics_path, "epochs", "eval_samples")
 

@@ -6,12 +6,12 @@ from importlib import metadata
 from pathlib import Path
 
 _LIBRARIES = ("vdb_tf", "tensorflow", "keras", "tensorflow_probability", "numpy")
-_DECIDES_THE_WEIGHTS = ("data", "model", "training")
 
 
-def code_fingerprint() -> str:
+def code_fingerprint(folders: tuple[str, ...] = ("data", "model", "training")) -> str:
+    """A hash of the source in those parts of the package; by default, the parts that decide a run's weights."""
     package = Path(__file__).parent.parent
-    sources = sorted(path for folder in _DECIDES_THE_WEIGHTS for path in (package / folder).glob("*.py"))
+    sources = sorted(path for folder in folders for path in (package / folder).glob("*.py"))
     return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in sources).encode()).hexdigest()[:12]
 
 

@@ -4,22 +4,27 @@ import dataclasses
 import hashlib
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
 from vdb_tf.runs import checks
 
+NETWORKS = ("mlp", "resnet20")
 OBJECTIVES = ("vdb", "vib", "deterministic")
 RECIPES = ("averaged", "plain", "augmented")
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+CUSTOM = "custom:"  # Starts the name that a run gives to its user's own backbone or objective.
 
 NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
     "mlp": {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
     "resnet20": {"latent_dim": 20, "recipe": "plain", "epochs": 50},
+    CUSTOM: {"latent_dim": 32, "recipe": "averaged", "epochs": 50},
 }
 LEARNING_RATES = {
     "mlp": {"averaged": 1e-4, "plain": 1e-4, "augmented": 1e-3},
     "resnet20": {"averaged": 1e-3, "plain": 1e-2, "augmented": 5e-3},
+    CUSTOM: {"averaged": 1e-3, "plain": 1e-3, "augmented": 1e-3},
 }
 
 _PAPERS: Any = None  # Stands for the paper's choice, given the other settings.
@@ -30,6 +35,8 @@ class Settings:
     """A run's settings, named as the commands' flags are. Those left out are the paper's for the data set."""
 
     dataset: str = "mnist"
+    image_size: int | None = None
+    validation_fraction: float = 0.0
     network: str = _PAPERS
     objective: str = "vdb"
     beta: float = 1e-3
@@ -48,18 +55,24 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._fill(network="resnet20" if self.dataset == "cifar10" else "mlp")
-        self._fill(**NETWORK_DEFAULTS[checks.choice("network", self.network, NETWORK_DEFAULTS)])
-        self._fill(learning_rate=LEARNING_RATES[self.network][checks.choice("recipe", self.recipe, RECIPES)])
-        checks.choice("objective", self.objective, OBJECTIVES)
+        own_network = self.network.startswith(CUSTOM) or self.network.endswith(".keras")
+        kind = CUSTOM if own_network else checks.choice("network", self.network, NETWORKS)
+        self._fill(**NETWORK_DEFAULTS[kind])
+        self._fill(learning_rate=LEARNING_RATES[kind][checks.choice("recipe", self.recipe, RECIPES)])
+        if not self.objective.startswith(CUSTOM):
+            checks.choice("objective", self.objective, OBJECTIVES)
         checks.choice("schedule", self.schedule, checks.SCHEDULES)
         checks.choice("precision", self.precision, PRECISIONS)
         self._set(
             beta=checks.real("beta", self.beta),
             learning_rate=checks.real("learning_rate", self.learning_rate, positive=True),
+            validation_fraction=checks.real("validation_fraction", self.validation_fraction, below=1),
             seed=checks.seed(self.seed),
             **{name: checks.integer(name, getattr(self, name)) for name in ("encoder_steps", "epochs", "batch_size")},
             **{name: checks.size(name, getattr(self, name)) for name in ("num_samples", "latent_dim", "eval_samples")},
         )
+        if self.image_size is not None:
+            self._set(image_size=checks.integer("image_size", self.image_size, maximum=1024))
         if self.objective == "deterministic":
             self._set(beta=0.0, num_samples=1)
 
@@ -73,12 +86,24 @@ class Settings:
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that change the weights, and the tag. The data counts by its fingerprint, not its name."""
-        left_out = {"dataset", "eval_samples"}
+        left_out = {"dataset", "image_size", "validation_fraction", "eval_samples"}
         if self.schedule == "oneshot":
             left_out.add("encoder_steps")
         if self.recipe != "augmented":  # Only that recipe's rate depends on the total.
             left_out.add("epochs")
         return {name: value for name, value in dataclasses.asdict(self).items() if name not in left_out}
+
+    def command(self) -> str:
+        """The shell command that trains this run."""
+        values = dataclasses.asdict(self)
+        name, defaults = "train", {"image_size": None, "validation_fraction": 0, "tag": ""}
+        for paper in (Settings("mnist"), Settings("cifar10")):
+            if self.network == paper.network and self.dataset.removesuffix("_sample") == paper.dataset:
+                name, defaults = f"train_{paper.dataset}", dataclasses.asdict(paper)
+                if self.learning_rate != LEARNING_RATES[self.network][self.recipe]:
+                    del defaults["learning_rate"]
+        flags = [f"--{key}={value}" for key, value in values.items() if key not in defaults or value != defaults[key]]
+        return shlex.join(["vdb", name, *flags])
 
     def folder_name(self, data_fingerprint: str) -> str:
         """The main settings in words, then a hash of the whole identity."""

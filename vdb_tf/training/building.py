@@ -1,35 +1,52 @@
 """From settings to a model with its initial weights."""
 
+import dataclasses
+
 import keras
 
 from vdb_tf.data import Dataset
-from vdb_tf.model import DeficiencyBottleneck, networks
-from vdb_tf.runs.settings import Settings
+from vdb_tf.errors import InputError
+from vdb_tf.model import DeficiencyBottleneck, load_model, networks
+from vdb_tf.model.objectives import Objective
+from vdb_tf.runs.settings import CUSTOM, Settings
+from vdb_tf.training import custom
 
-_MODEL_SETTINGS = (
-    "latent_dim",
-    "beta",
-    "num_samples",
-    "objective",
-    "schedule",
-    "encoder_steps",
-    "eval_samples",
-    "seed",
-)
+_MODEL_SETTINGS = ("latent_dim", "beta", "num_samples", "schedule", "encoder_steps", "eval_samples", "seed")
 
 
-def build_model(settings: Settings, dataset: Dataset) -> DeficiencyBottleneck:
-    """Seeds Keras, and so also Python's and numpy's global generators: its initialisers draw from them."""
-    keras.utils.set_random_seed(settings.seed)
-    callers_policy = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(settings.precision)
-    try:
-        model = DeficiencyBottleneck(
-            networks.NETWORKS[settings.network](dataset.input_shape),
-            len(dataset.class_names),
-            **{name: getattr(settings, name) for name in _MODEL_SETTINGS},
-        )
-        model.build((None, *dataset.input_shape))
-    finally:
-        keras.config.set_dtype_policy(callers_policy)
-    return model
+class Blueprint:
+    """A run's model, ready to be built. `settings` names the user's own parts, if any, by their content."""
+
+    def __init__(
+        self, settings: Settings, backbone: keras.Layer | None = None, objective: Objective | None = None
+    ) -> None:
+        if backbone is None and settings.network.endswith(".keras"):
+            backbone = load_model(settings.network, compile=False)
+        for name, part in (("network", backbone), ("objective", objective)):
+            if part is None and getattr(settings, name).startswith(CUSTOM):
+                raise InputError(f"{name}: {getattr(settings, name)} was the user's own, and has to be given again")
+        if backbone is not None:
+            settings = dataclasses.replace(settings, network=custom.backbone_name(backbone))
+        if objective is not None:
+            name = custom.objective_name(objective, settings.beta, settings.num_samples, settings.latent_dim)
+            settings = dataclasses.replace(settings, objective=name)
+        self.settings, self._backbone, self._objective = settings, backbone, objective or settings.objective
+
+    def build(self, dataset: Dataset, precision: str) -> DeficiencyBottleneck:
+        """Seeds Keras, and so also Python's and numpy's global generators: its initialisers draw from them."""
+        keras.utils.set_random_seed(self.settings.seed)
+        callers_policy = keras.config.dtype_policy()
+        keras.config.set_dtype_policy(precision)
+        try:
+            options = {name: getattr(self.settings, name) for name in _MODEL_SETTINGS}
+            backbone = self._new_backbone(dataset, precision)
+            model = DeficiencyBottleneck(backbone, len(dataset.class_names), objective=self._objective, **options)
+            model.build((None, *dataset.input_shape))
+        finally:
+            keras.config.set_dtype_policy(callers_policy)
+        return model
+
+    def _new_backbone(self, dataset: Dataset, precision: str) -> keras.Layer:
+        if self._backbone is not None:
+            return custom.copy_of(self._backbone, precision)
+        return networks.NETWORKS[self.settings.network](dataset.input_shape)

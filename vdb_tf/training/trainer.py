@@ -15,6 +15,7 @@ from vdb_tf.runs.settings import Settings
 from vdb_tf.training import devices
 from vdb_tf.training.augmentation import augment
 from vdb_tf.training.averaging import PolyakAverage
+from vdb_tf.training.feed import Feed
 from vdb_tf.training.recipes import RECIPES
 
 STEPS_PER_CALL = 10  # The Polyak average moves once in each call.
@@ -31,8 +32,8 @@ class Trainer:
         self._strategy = model.distribute_strategy
         self._xla = devices.uses_xla(self._strategy) if xla is None else xla
         self._order = examples.canonical_order
-        self._images, self._labels = tf.identity(examples.images), tf.identity(examples.labels)
-        self._graph_for = functools.cache(self._trace)
+        self._feed = Feed(examples)
+        self.graph_for = functools.cache(self._trace)
         with self._strategy.scope():
             model.compile(
                 self._recipe.optimizer(settings, model.step, self.steps_per_epoch),
@@ -51,12 +52,12 @@ class Trainer:
         """Makes one pass over the data, reporting the step count now and then. Returns the mean loss in nats."""
         self.model.reset_metrics()
         step = int(self.model.step)
-        for rows in self.calls():
-            self.run(rows)
+        for images, labels, rows in self._feed.calls(list(self._plan())):
+            self.graph_for(rows.shape[1])(images, labels, rows)
             on_step(step := step + len(rows))
         return float(self.model.get_metrics_result()["loss"])
 
-    def calls(self) -> Iterator[np.ndarray]:
+    def _plan(self) -> Iterator[np.ndarray]:
         """The next epoch's examples, as a matrix [steps, batch] of row numbers for each call."""
         size = self._settings.batch_size
         order = self._order[noise.permutation(self._settings.seed, len(self._order), self.model.step)]
@@ -66,15 +67,8 @@ class Trainer:
         if len(rest):
             yield rest[None]
 
-    def run(self, rows: np.ndarray) -> None:
-        """Takes a step on each row of example numbers."""
-        self._graph_for(rows.shape[1])(self._images, self._labels, rows)
-
     def _trace(self, batch_size: int) -> Callable[..., None]:
-        specs = [
-            *map(tf.TensorSpec.from_tensor, (self._images, self._labels)),
-            tf.TensorSpec([None, batch_size], tf.int64),
-        ]
+        specs = [*self._feed.specs[:2], tf.TensorSpec([None, batch_size], tf.int64)]
         return tf.function(self._steps, input_signature=specs, jit_compile=self._xla, autograph=False)
 
     def _steps(self, images: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor) -> None:

@@ -1,0 +1,117 @@
+"""Section IV-B: runs, and perhaps a baseline, on a corruption benchmark."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from vdb_tf import corruptions as benchmarks
+from vdb_tf.corruptions.benchmarks import benchmark_named
+from vdb_tf.data import Split
+from vdb_tf.errors import InputError
+from vdb_tf.evaluation.corruption_errors import run_errors
+from vdb_tf.evaluation.runs import data_of
+from vdb_tf.reporting import robustness as reports
+from vdb_tf.runs import checks
+from vdb_tf.runs.folder import Run
+from vdb_tf.runs.settings import Settings
+
+SOURCES = ("official", "regenerated")
+_WHAT_THE_PAPER_VARIES = {"objective", "num_samples", "schedule", "encoder_steps"}
+
+Folders = Sequence[str | Path]
+
+
+def evaluate_corruptions(
+    benchmark: str,
+    checkpoint_dirs: Folders,
+    baseline_dirs: Folders = (),
+    *,
+    corruptions: str = "official",
+    data_dir: str | Path | None = None,
+    eval_samples: int = 12,
+    on_progress: Callable[[int, int], object] = lambda done, total: None,
+) -> dict[str, Any]:
+    """The mean errors of runs that differ in their seed alone, with CE and mCE if there is a baseline.
+
+    `benchmark` is "mnist_c" or "cifar10_c". In the result, "runs" holds each run's own figures, by its folder.
+    """
+    checks.size("eval_samples", eval_samples)
+    runs, baselines = _seeds_of_one_run(checkpoint_dirs), _seeds_of_one_run(baseline_dirs)
+    for run in runs + baselines:
+        _check_fits(run, benchmark_named(benchmark), checks.choice("corruptions", corruptions, SOURCES))
+        if run.config["data"]["fingerprint"] != runs[0].config["data"]["fingerprint"]:
+            raise InputError(
+                f"{run.path} was trained on other data ({run.settings.dataset}) than {runs[0].path} "
+                f"({runs[0].settings.dataset}), so their errors can't be compared"
+            )
+    source, clean = _sets_for(runs[0], benchmark, corruptions, data_dir)
+    total = len(runs + baselines) * (1 + len(source.benchmark.corruptions) * len(source.benchmark.severities))
+    done = itertools.count(1)
+
+    def pooled(group: list[Run]) -> dict[str, Any]:
+        each = {
+            str(run.path): {"dataset": run.settings.dataset}
+            | run_errors(run, source, clean, eval_samples, lambda: on_progress(next(done), total))
+            for run in group
+        }
+        return reports.mean_of(list(each.values())) | {"runs": each}
+
+    report = pooled(runs)
+    if baselines:
+        report["baseline"] = pooled(baselines)
+        report |= reports.ratios(report, report["baseline"])
+        report |= _fairness(runs[0].model_settings, baselines[0].model_settings)
+    return report
+
+
+def _seeds_of_one_run(folders: Folders) -> list[Run]:
+    if isinstance(folders, str | Path):
+        folders = [folders]
+    runs = list({run.path.resolve(): run for run in map(Run.trained, folders)}.values())
+    for run in runs[1:]:
+        if different := _differences(runs[0].model_settings, run.model_settings):
+            raise InputError(f"{runs[0].path} and {run.path} can't be averaged: they differ in {', '.join(different)}")
+    return runs
+
+
+def _check_fits(run: Run, benchmark: benchmarks.Benchmark, corruptions: str) -> None:
+    dataset, shape = run.settings.dataset, tuple(run.config["data"]["input_shape"])
+    if shape != benchmark.image_shape:
+        raise InputError(
+            f"{run.path} was trained on {dataset}, with inputs of shape {shape}; {benchmark.title} is for "
+            f"{benchmark.dataset}, and has the shape {benchmark.image_shape}"
+        )
+    if corruptions == "official" and dataset.removesuffix("_sample") != benchmark.dataset:
+        raise InputError(
+            f"{run.path} was trained on {dataset}, but the published {benchmark.title} is made from "
+            f"{benchmark.dataset}; to corrupt the run's own test images, pass --corruptions=regenerated"
+        )
+
+
+def _sets_for(
+    run: Run, benchmark: str, corruptions: str, data_dir: str | Path | None
+) -> tuple[benchmarks.Source, Split]:
+    clean = data_of(run, data_dir).test
+    if corruptions == "regenerated":
+        return benchmarks.regenerated(benchmark, clean.images, clean.labels), clean
+    return benchmarks.official(benchmark, data_dir), clean
+
+
+def _differences(first: Settings, second: Settings) -> dict[str, list[Any]]:
+    ours, theirs = (settings.identity | {"epochs": settings.epochs} for settings in (first, second))
+    names = [name for name in ours if name in theirs and name not in ("seed", "tag")]
+    return {name: [ours[name], theirs[name]] for name in names if ours[name] != theirs[name]}
+
+
+def _fairness(run: Settings, baseline: Settings) -> dict[str, Any]:
+    """How the two differ and, if in more than the paper's comparisons do, how to train the paper's baseline."""
+    different = _differences(run, baseline)
+    if run.objective == "deterministic":  # It has no β of its own.
+        run = dataclasses.replace(run, objective="vdb", beta=baseline.beta)
+    if baseline.objective == "deterministic":
+        baseline = dataclasses.replace(baseline, objective="vdb", beta=run.beta)
+    papers = dataclasses.replace(run, objective="vdb", num_samples=1, schedule="oneshot", tag="")
+    is_fair = _differences(run, baseline).keys() <= _WHAT_THE_PAPER_VARIES
+    return {"differences": different, "paper_baseline_command": None if is_fair else papers.command()}

@@ -1,0 +1,74 @@
+"""Corruption reports, the dictionaries that `mnistc.json` and `cifar10c.json` hold: pooled, compared and drawn."""
+
+import statistics
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+
+from vdb_tf.reporting import mce
+from vdb_tf.reporting.figures import new_figure, save_figure
+
+Report = dict[str, Any]
+
+
+def mean_of(values: list[Any]) -> Any:
+    """The mean of reports of one layout, fraction by fraction. Labels are those of the first."""
+    first = values[0]
+    if isinstance(first, dict):
+        return {key: mean_of([value[key] for value in values]) for key in first}
+    if isinstance(first, list):
+        return [mean_of(list(column)) for column in zip(*values, strict=True)]
+    return statistics.fmean(values) if isinstance(first, float) else first
+
+
+def errors_of(report: Report) -> mce.Errors:
+    return mce.Errors(report["clean_error"], report["errors"])
+
+
+def ratios(report: Report, baseline: Report) -> Report:
+    """CE and both readings of relative CE, times 100, and their means. An undefined one is None."""
+    comparison = mce.compare(errors_of(report), errors_of(baseline))
+    return {
+        "mce": comparison.mce,
+        "relative_mce_a": comparison.relative_a.mean,
+        "relative_mce_b": comparison.relative_b.mean,
+        "ce": dict(comparison.ce.by_corruption),
+        "relative_ce_a": dict(comparison.relative_a.by_corruption),
+        "relative_ce_b": dict(comparison.relative_b.by_corruption),
+    }
+
+
+def title_of(report: Report) -> str:
+    source = "the published archive" if report["source"] == "official" else "not the published archive"
+    made_from = "" if report["source"] == "official" else f" from {report['dataset']}"
+    return f"{report['benchmark']}, {report['source']}{made_from} ({source}), L = {report['eval_samples']}"
+
+
+def draw_robustness(report: Report, path: Path) -> None:
+    """Error, rate and entropy for each corruption: a bar for the mean, and a dot for each severity."""
+    panels = [
+        ("errors", "clean_error", 100, "Error (%)"),
+        ("entropy_bits", "clean_entropy_bits", 1, "Predictive entropy (bits)"),
+    ]
+    if report["clean_rate_bits"] is not None:
+        panels.append(("rate_bits", "clean_rate_bits", 1, "Rate (bits)"))
+    figure = new_figure(3.4 * len(panels) + 1, 5.2)
+    figure.suptitle(title_of(report), parse_math=False)
+    all_axes, names = figure.subplots(1, len(panels), sharey=True), list(report["errors"])
+    for axes, (key, clean_key, scale, label) in zip(all_axes, panels, strict=True):
+        values = scale * np.array([report[key][name] for name in names])
+        axes.barh(names, values.mean(axis=1), color="#c6dbef")
+        if values.shape[1] > 1:
+            shades = matplotlib.colormaps["Blues"](np.linspace(0.5, 1, values.shape[1]))
+            for severity, (column, shade) in enumerate(zip(values.T, shades, strict=True), start=1):
+                axes.plot(column, names, "o", color=shade, markersize=3.5, label=f"severity {severity}")
+        axes.axvline(scale * report[clean_key], color="0.2", linestyle="--", linewidth=1, label="clean")
+        axes.set_xlabel(label)
+    if "baseline" in report:
+        baseline = [100 * np.mean(report["baseline"]["errors"][name]) for name in names]
+        all_axes[0].plot(baseline, names, "|", color="C3", markersize=12, markeredgewidth=2, label="baseline's mean")
+    all_axes[0].invert_yaxis()
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False)
+    save_figure(figure, path)
