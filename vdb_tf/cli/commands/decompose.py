@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags as absl_flags
-from rich import box
-from rich.table import Column, Table
 
 from vdb_tf import files
-from vdb_tf.cli.console import err, out
+from vdb_tf.cli.console import err, out, print_table
 from vdb_tf.errors import InputError
 
 if TYPE_CHECKING:
@@ -101,15 +99,12 @@ def _print(comparison: "Comparison") -> None:
         out.print(f"  {name}: {', '.join(map(repr, symbols[:_SYMBOLS_SHOWN]))}{more}")
     for name, group in joint.lookalikes():
         err.print(f"warning: in column {name!r}, {' and '.join(map(repr, group))} count as different symbols")
-    table = Table(
-        Column(f"Bits about {y}", overflow="fold"),
-        *(Column(measure, justify="right") for measure in MEASURES),
-        box=box.SIMPLE_HEAD,
-    )
-    for label, *bits in [*comparison.terms(), ("total", mutual.yxz, mutual.yxz)]:
-        table.add_row(label, *(f"{value:.6f}" for value in bits))
-    table.add_row("error bound", f"{comparison.broja.error_bound:.1e}", f"{by_deficiency.error_bound:.1e}")
-    out.print(table)
-    out.print(f"  I({y}; {x}) = {mutual.yx:.6f} bits, I({y}; {z}) = {mutual.yz:.6f} bits")
-    out.print(f"  Deficiency of {z} with respect to {x}: {by_deficiency.delta_x:.6f} bits")
-    out.print(f"  Deficiency of {x} with respect to {z}: {by_deficiency.delta_z:.6f} bits\n")
+    terms = [*comparison.terms(), ("total", mutual.yxz, mutual.yxz)]
+    rows = [(label, f"{left:.6f}", f"{right:.6f}") for label, left, right in terms]
+    rows.append(("error bound", f"{comparison.broja.error_bound:.1e}", f"{by_deficiency.error_bound:.1e}"))
+    out.print()
+    print_table([f"Bits about {y}", *MEASURES], rows)
+    out.print()
+    out.print(f"I({y}; {x}) = {mutual.yx:.6f} bits, I({y}; {z}) = {mutual.yz:.6f} bits")
+    out.print(f"Deficiency of {z} with respect to {x}: {by_deficiency.delta_x:.6f} bits")
+    out.print(f"Deficiency of {x} with respect to {z}: {by_deficiency.delta_z:.6f} bits\n")
