@@ -1,9 +1,21 @@
 import os
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from vdb_tf import data
+from vdb_tf.cli import main
+
 REAL_DATA_DIR = os.environ.get("VDB_DATA_DIR")
+
+
+def pytest_collection_finish():
+    """Two logical CPUs, for the tests of mirroring. This has to come before TensorFlow's first operation."""
+    if tf := sys.modules.get("tensorflow"):
+        cpu = tf.config.list_physical_devices("CPU")[0]
+        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -21,3 +33,30 @@ def real_data_dir():
     if not REAL_DATA_DIR:
         pytest.skip("needs the real MNIST and CIFAR-10: set VDB_DATA_DIR")
     return Path(REAL_DATA_DIR)
+
+
+@pytest.fixture
+def vdb(capsys):
+    """Runs a command in this process, and gives its exit code, its output and its errors."""
+
+    def run(name, *arguments):
+        capsys.readouterr()
+        return main.run(name, [str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """230 training and 100 test digits: with batches of 50, five steps an epoch, the last one short."""
+    sample = data.load("mnist_sample")
+    train, test = sample.train.take(np.arange(230)), sample.test.take(np.arange(100))
+    return data.Dataset("digits", "the sample", train, test, sample.class_names)
+
+
+@pytest.fixture(scope="session")
+def sample_run(tmp_path_factory):
+    """The paper's network after one epoch on the bundled sample. Tests that write to it must copy it first."""
+    folder = tmp_path_factory.mktemp("runs") / "sample run"
+    assert main.run("train_mnist", ["--dataset=mnist_sample", "--epochs=1", f"--checkpoint_dir={folder}"]) == 0
+    return folder

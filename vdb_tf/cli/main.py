@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import io
 import pkgutil
 import sys
 import textwrap
@@ -34,6 +35,8 @@ def main() -> None:
 def run(name: str, arguments: Sequence[str] | None = None) -> int:
     """Runs one command, by default on this process's arguments, and returns its exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has β.
     command = _command(name)
     flags = absl_flags.FlagValues()  # Our own, so that the flags of TensorFlow and TFDS stay out.
     command.define_flags(flags)
@@ -50,7 +53,7 @@ def run(name: str, arguments: Sequence[str] | None = None) -> int:
     except (VdbError, OSError) as error:
         return _report(error, FAILED)
     except KeyboardInterrupt:
-        err.print("Interrupted. The same command continues from what was saved.")
+        err.print("Interrupted. Whatever had been saved is kept, and the same command goes on from there.")
         return INTERRUPTED
     return 0
 

@@ -27,7 +27,7 @@ def _prepared(name: str, data_dir: Path) -> tfds.core.DatasetBuilder:
     """The copy in `data_dir` if there is one, else the one in TFDS's own folder, made if need be."""
     if name.partition("/")[0].partition(":")[0] not in tfds.list_builders(with_community_datasets=False):
         raise InputError(f"dataset: expected mnist_sample or a name in TensorFlow Datasets, received {name!r}")
-    for folder in (data_dir, None):
+    for folder in (data_dir, tfds.core.constants.get_default_data_dir()):
         builder = tfds.builder(name, data_dir=folder)
         if builder.is_prepared():
             return builder

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tensorflow_probability as tfp
 
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.scores import Outcomes, Scores
 from vdb_tf.model import DeficiencyBottleneck
 from vdb_tf.model.encoder import rate_of
 from vdb_tf.model.noise import Use
+from vdb_tf.model.objectives import log_mean_exp
 from vdb_tf.runs import checks
 
 NOISE_BYTES = 2**27  # The most noise held at once: enough for 10,000 examples at L = 12 and K = 256.
@@ -78,8 +78,8 @@ class Scorer:
             entropy_bits=-bits * tf.reduce_sum(tf.math.xlogy(probabilities, probabilities), axis=1),
             rate_bits=bits * rate_of(posterior) if model.stochastic else tf.fill(tf.shape(y), math.nan),
             right_with_one_sample=tf.reduce_mean(tf.cast(tf.argmax(logits, axis=2) == y[:, None], tf.float32), axis=1),
-            log_loss_bits=-bits * tfp.math.reduce_logmeanexp(at_l, axis=1),
-            log_loss_at_m_bits=-bits * tfp.math.reduce_logmeanexp(at_m, axis=1),
+            log_loss_bits=-bits * log_mean_exp(at_l),
+            log_loss_at_m_bits=-bits * log_mean_exp(at_m),
             vib_loss_bits=-bits * tf.reduce_mean(at_l, axis=1),
         )
 

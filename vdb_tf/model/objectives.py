@@ -41,9 +41,14 @@ class Terms:
 Objective = Callable[[Terms, float], tf.Tensor]
 
 
+def log_mean_exp(values: tf.Tensor) -> tf.Tensor:
+    """The logarithm of the mean over samples, without underflow: [N, M] to [N]."""
+    return tf.reduce_logsumexp(values, axis=1) - tf.math.log(tf.cast(tf.shape(values)[1], values.dtype))
+
+
 def vdb(terms: Terms, beta: float) -> tf.Tensor:
     """Eq. 5: the M samples are averaged inside the logarithm."""
-    return -tfp.math.reduce_logmeanexp(terms.log_likelihood, axis=1) + beta * terms.rate
+    return -log_mean_exp(terms.log_likelihood) + beta * terms.rate
 
 
 def vib(terms: Terms, beta: float) -> tf.Tensor:

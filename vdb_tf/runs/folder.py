@@ -79,7 +79,7 @@ class Run:
 
     @property
     def history(self) -> pd.DataFrame:
-        return pd.read_csv(self.history_path, float_precision="round_trip")
+        return pd.read_csv(self.history_path)
 
     def is_finished(self, epochs: int) -> bool:
         return self.has_model and self.config["status"] == "finished" and self.metrics["epochs"] == epochs

@@ -16,7 +16,9 @@ def strategy(distribute: str) -> tf.distribute.Strategy:
             tf.config.experimental.set_memory_growth(gpu, True)
     if checks.choice("distribute", distribute, DISTRIBUTE) == "none":
         return tf.distribute.get_strategy()
-    return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(_kind()))
+    # The default, collective operations, fails when a process makes a second strategy, as a sweep does.
+    summing = tf.distribute.NcclAllReduce() if _kind() == "GPU" else tf.distribute.ReductionToOneDevice()
+    return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(_kind()), summing)
 
 
 def uses_xla(strategy: tf.distribute.Strategy) -> bool:

@@ -51,7 +51,7 @@ class Trainer:
     def epoch(self, on_step: Callable[[int], object] = lambda step: None) -> float:
         """Makes one pass over the data, reporting the step count now and then. Returns the mean loss in nats."""
         self.model.reset_metrics()
-        step = int(self.model.step)
+        step = int(self.model.step.numpy())
         for images, labels, rows in self._feed.calls(list(self._plan())):
             self.graph_for(rows.shape[1])(images, labels, rows)
             on_step(step := step + len(rows))

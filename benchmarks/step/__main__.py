@@ -1,0 +1,3 @@
+from benchmarks.step.contest import main
+
+main()

@@ -1,0 +1,41 @@
+import keras
+import numpy as np
+import pytest
+
+import vdb_tf
+
+
+@pytest.fixture
+def xy():
+    """Three well-separated classes in five dimensions."""
+    random = np.random.default_rng(0)
+    y = np.arange(48) % 3
+    return (2 * np.eye(3, 5)[y] + random.normal(size=(48, 5)) / 2).astype("float32"), y
+
+
+@pytest.fixture
+def make():
+    """Makes a small compiled model, always with the same weights, whose σ is near 1 so that noise matters."""
+
+    def make(optimizer="adam", compile_options=None, **options):
+        keras.utils.set_random_seed(0)
+        backbone = keras.layers.Dense(8, activation="tanh")
+        model = vdb_tf.DeficiencyBottleneck(backbone, 3, **{"latent_dim": 4, "num_samples": 3, "beta": 0.1} | options)
+        model.build((None, 5))
+        model.encoder.head.bias.assign([0.0] * 4 + [5.0] * 4)
+        model.compile(optimizer, **compile_options or {})
+        return model
+
+    return make
+
+
+@pytest.fixture(params=["oneshot", "sequential"])
+def schedule(request):
+    return {"schedule": request.param, "encoder_steps": 2}
+
+
+@pytest.fixture
+def policy():
+    """Sets Keras's global precision for one test."""
+    yield keras.config.set_dtype_policy
+    keras.config.set_dtype_policy("float32")
