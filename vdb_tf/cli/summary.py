@@ -17,7 +17,7 @@ _ROWS = {
 
 
 def print_scores(metrics: dict[str, Any]) -> None:
-    splits = [split for split in ("train", "test") if f"{split}_accuracy" in metrics]
+    splits = [split for split in ("train", "validation", "test") if f"{split}_accuracy" in metrics]
     rows = [
         [
             label.format(L=metrics["eval_samples"]),
