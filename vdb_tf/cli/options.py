@@ -14,6 +14,11 @@ FLAGS: dict[str, tuple[Any, str]] = {
         DEFINE_string,
         "mnist, cifar10, mnist_sample (bundled, so it works offline), or a name in TensorFlow Datasets.",
     ),
+    "ood_dataset": (
+        DEFINE_string,
+        "Foreign inputs, to measure how well the rate and the entropy detect them: "
+        "a data set's name, a folder of images or an .npz file. They need no labels.",
+    ),
     "objective": (
         DEFINE_string,
         "vdb (samples averaged inside the logarithm), vib (outside it), or deterministic (no noise, no rate).",

@@ -1,37 +1,76 @@
-"""Scores a trained run on a test split: accuracy, calibration and the information terms.
+"""Scores a trained run on a test split: accuracy, calibration, the information terms and each class's recall.
 
 With no other flags, the scores are those in the run's metrics.json. The run folder is only read.
 """
 
 from pathlib import Path
+from typing import Any
 
 from absl import flags as absl_flags
 
 from vdb_tf import files
 from vdb_tf.cli import options, summary
-from vdb_tf.cli.console import out
+from vdb_tf.cli.console import out, print_table
 from vdb_tf.cli.startup import start_tensorflow
+
+WIDEST_MATRIX = 20
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     options.define(flags, "checkpoint_dir")
     for name in ("dataset", "eval_samples"):
         options.define(flags, name, more="By default, the run's.")
+    options.define(flags, "ood_dataset")
     absl_flags.DEFINE_integer("seed", None, "Sets the noise. By default, the run's.", flag_values=flags)
     options.define(flags, "batch_size", 250, more="It changes no score.")
     options.define(flags, "data_dir")
-    options.define(flags, "output_dir", more="If given, it gets evaluation.json.")
+    options.define(flags, "output_dir", more="If given, it gets evaluation.json and confusion.png.")
 
 
 def run(flags: absl_flags.FlagValues) -> None:
     checkpoint_dir = options.required(flags, "checkpoint_dir")
     start_tensorflow()
     from vdb_tf.evaluation.runs import evaluate
+    from vdb_tf.reporting.confusion_figure import draw_confusion
 
-    passed = ("dataset", "data_dir", "eval_samples", "seed", "batch_size")
+    passed = ("dataset", "ood_dataset", "data_dir", "eval_samples", "seed", "batch_size")
     scores = evaluate(checkpoint_dir, **{name: flags[name].value for name in passed})
     out.print(f"{checkpoint_dir} on {scores['test_examples']:,} test examples of {scores['dataset']}")
     summary.print_scores(scores)
+    _print_classes(scores)
+    if flags.ood_dataset:
+        _print_detection(scores)
     if flags.output_dir:
-        files.write_json(path := Path(flags.output_dir) / "evaluation.json", scores)
-        out.print(f"\nWrote {path}")
+        folder = Path(flags.output_dir).expanduser()
+        files.write_json(folder / "evaluation.json", scores)
+        draw_confusion(scores["confusion_matrix"], scores["class_names"], folder / "confusion.png")
+        out.print(f"\nWrote evaluation.json and confusion.png in {folder}")
+
+
+def _print_classes(scores: dict[str, Any]) -> None:
+    names = scores["class_names"]
+    if len(names) <= WIDEST_MATRIX:
+        out.print("\nRecall, and the confusion matrix: a row for each true class, a column for each predicted one\n")
+        columns = names
+    else:
+        out.print("\nRecall. The confusion matrix is too wide to print; --output_dir gets it.\n")
+        columns = []
+    rows = [
+        [name, summary.number(scores["recall"][name], ".1%"), str(sum(counts)), *map(str, counts[: len(columns)])]
+        for name, counts in zip(names, scores["confusion_matrix"], strict=True)
+    ]
+    print_table(["Class", "Recall", "Examples", *columns], rows)
+
+
+def _print_detection(scores: dict[str, Any]) -> None:
+    out.print(f"\nDetecting {scores['ood_examples']:,} foreign inputs from {scores['ood_dataset']}\n")
+    rows = [
+        [
+            f"{signal.capitalize()} (bits)",
+            *(summary.number(scores[f"{split}_{signal}_bits"], ".3f") for split in ("test", "ood")),
+            summary.number(scores[f"ood_{signal}_auroc"], ".3f"),
+        ]
+        for signal in ("rate", "entropy")
+    ]
+    print_table(["", "Mean, own", "Mean, foreign", "AUROC"], rows)
+    out.print("\nAUROC is the chance that a foreign input has the higher value. Below 0.5, low values give it away.")
