@@ -12,7 +12,20 @@ from vdb_tf.runs.settings import Settings
 FLAGS: dict[str, tuple[Any, str]] = {
     "dataset": (
         DEFINE_string,
-        "mnist, cifar10, mnist_sample (bundled, so it works offline), or a name in TensorFlow Datasets.",
+        "mnist, cifar10, mnist_sample (bundled, so it works offline), a name in TensorFlow Datasets, "
+        "an .npz file, or a folder of images with a sub-folder for each class.",
+    ),
+    "image_size": (
+        DEFINE_integer,
+        "Makes the images this many pixels high and wide. By default, files get their median size, up to 64.",
+    ),
+    "validation_fraction": (
+        DEFINE_float,
+        "The share of each class's training examples to hold out, for choosing settings without the test split.",
+    ),
+    "network": (
+        DEFINE_string,
+        "mlp, resnet20, or a .keras file with your own backbone, which takes pixels from 0 to 255.",
     ),
     "ood_dataset": (
         DEFINE_string,
@@ -72,13 +85,16 @@ def define(flags: absl_flags.FlagValues, name: str, default: Any = None, more: s
 
 def define_settings(flags: absl_flags.FlagValues, defaults: Settings) -> None:
     for name, default in dataclasses.asdict(defaults).items():
-        if name in FLAGS:
+        if name in FLAGS and name not in ("network", "image_size"):  # The paper's commands fix those.
             define(flags, name, None if name == "learning_rate" else default)
 
 
+def given_settings(flags: absl_flags.FlagValues) -> dict[str, Any]:
+    return {field.name: flags[field.name].value for field in dataclasses.fields(Settings) if field.name in flags}
+
+
 def settings_from(flags: absl_flags.FlagValues, **fixed: Any) -> Settings:
-    given = {field.name: flags[field.name].value for field in dataclasses.fields(Settings) if field.name in flags}
-    return Settings(**given | fixed)
+    return Settings(**given_settings(flags) | fixed)
 
 
 def required(flags: absl_flags.FlagValues, name: str) -> Any:

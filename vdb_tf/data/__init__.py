@@ -1,6 +1,7 @@
 """Sources to labelled arrays."""
 
 from vdb_tf.data.dataset import Dataset, Split
+from vdb_tf.data.inputs import read_inputs
 from vdb_tf.data.sources import load, load_for
 
-__all__ = ["Dataset", "Split", "load", "load_for"]
+__all__ = ["Dataset", "Split", "load", "load_for", "read_inputs"]

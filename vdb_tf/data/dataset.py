@@ -4,14 +4,20 @@ import dataclasses
 import functools
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+SPLITS = ("train", "validation", "test")
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Split:
-    """`images` are uint8 [count, height, width, channels]; `labels` are class indices, [count]."""
+    """`images` are uint8 [count, height, width, channels] or float32 [count, features]; `labels` are class indices.
+
+    A large set's `images` are a `storage.Stored`, which stays on disk until `np.asarray` is called on a part of it.
+    """
 
     images: np.ndarray
     labels: np.ndarray
@@ -39,13 +45,15 @@ class Split:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
-    """A training and a test split. `source` says in words where they were read from."""
+    """The splits of a run. `source` says in words what they were read from, and `location` is a user's own path."""
 
     name: str
     source: str
     train: Split
     test: Split
     class_names: tuple[str, ...]
+    validation: Split | None = None
+    location: Path | None = None
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -53,7 +61,7 @@ class Dataset:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        sizes = [self.input_shape, len(self.train), len(self.test), self.class_names]
+        sizes = [self.input_shape, *map(len, self.splits.values()), self.class_names]
         digest = hashlib.sha256(json.dumps(sizes).encode())
         for split in self.splits.values():
             digest.update(np.sort(split.digests).tobytes())
@@ -61,15 +69,15 @@ class Dataset:
 
     @property
     def splits(self) -> dict[str, Split]:
-        return {"train": self.train, "test": self.test}
+        return {name: split for name in SPLITS if (split := getattr(self, name)) is not None}
 
     def describe(self) -> dict[str, Any]:
         """What a run folder records of its data."""
         return {
             "source": self.source,
+            "location": self.location and str(self.location),
             "fingerprint": self.fingerprint,
             "input_shape": self.input_shape,
             "class_names": self.class_names,
-            "train_examples": len(self.train),
-            "test_examples": len(self.test),
+            **{f"{name}_examples": len(split) for name, split in self.splits.items()},
         }

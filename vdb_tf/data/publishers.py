@@ -1,6 +1,7 @@
-"""MNIST and CIFAR-10 from their publishers' own files, packed or unpacked. Nothing is written beside them."""
+"""MNIST, Fashion-MNIST and CIFAR-10 from their publishers' files, packed or not. Nothing is written beside them."""
 
 import dataclasses
+import functools
 import gzip
 import tarfile
 import zlib
@@ -15,6 +16,7 @@ from vdb_tf.errors import InputError
 
 DIGITS = tuple("0123456789")
 CIFAR10_CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
+GARMENTS = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot")
 
 _MNIST_FILES = [f"{split}-{part}-ubyte" for split in ("train", "t10k") for part in ("images-idx3", "labels-idx1")]
 _CIFAR10_FOLDER, _CIFAR10_ARCHIVE = "cifar-10-batches-bin", "cifar-10-binary.tar.gz"
@@ -30,15 +32,20 @@ class Publisher:
     files: str
 
 
-def _read_mnist(data_dir: Path) -> Dataset | None:
-    folder = data_dir / "mnist"
+def _like_mnist(dataset: str, class_names: tuple[str, ...]) -> Publisher:
+    files = ", ".join(f"{dataset}/{name}.gz" for name in _MNIST_FILES)
+    return Publisher(functools.partial(_read_mnist, dataset, class_names), files)
+
+
+def _read_mnist(dataset: str, class_names: tuple[str, ...], data_dir: Path) -> Dataset | None:
+    folder = data_dir / dataset
     paths = [folder / name if (folder / name).is_file() else folder / f"{name}.gz" for name in _MNIST_FILES]
     missing = [path.name for path in paths if not path.exists()]
     if len(missing) == len(paths):
         return None
     if missing:
         raise InputError(f"{folder} lacks {', '.join(missing)}")
-    return Dataset("mnist", "publisher's files", _mnist_split(*paths[:2]), _mnist_split(*paths[2:]), DIGITS)
+    return Dataset(dataset, "publisher's files", _mnist_split(*paths[:2]), _mnist_split(*paths[2:]), class_names)
 
 
 def _mnist_split(images_path: Path, labels_path: Path) -> Split:
@@ -91,6 +98,7 @@ def _ten_classes(labels: np.ndarray, path: Path) -> np.ndarray:
 
 
 PUBLISHERS = {
-    "mnist": Publisher(_read_mnist, ", ".join(f"mnist/{name}.gz" for name in _MNIST_FILES)),
+    "mnist": _like_mnist("mnist", DIGITS),
+    "fashion_mnist": _like_mnist("fashion_mnist", GARMENTS),
     "cifar10": Publisher(_read_cifar10, f"{_CIFAR10_ARCHIVE} or {_CIFAR10_FOLDER}/"),
 }

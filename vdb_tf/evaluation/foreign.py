@@ -21,7 +21,7 @@ def detection(
     scorer: Scorer, own: Outcomes, source: str, input_shape: tuple[int, ...], data_dir: str | Path | None = None
 ) -> dict[str, Any]:
     """Compares the outcomes on a model's own test split with those on `source`. A deterministic one has no rate."""
-    images = data.load(source, data_dir).test.images
+    images = data.read_inputs(source, input_shape, data_dir).images
     foreign = scorer.outcomes(images, np.zeros(len(images), np.int64))  # Neither signal depends on the label.
     figures: dict[str, Any] = {"ood_dataset": source, "ood_examples": len(images)}
     for signal, exists in (("rate", scorer.model.stochastic), ("entropy", True)):

@@ -1,9 +1,13 @@
 """The paper's two backbones. Both take raw images, from 0 to 255, and scale them themselves."""
 
+from typing import Any
+
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import layers
 
+from vdb_tf.errors import InputError
 from vdb_tf.model.layers import FusedBatchNormalization, PaddedShortcut
 
 CIFAR10_MEAN = 255 * np.array([0.4914, 0.4822, 0.4465])
@@ -11,9 +15,10 @@ CIFAR10_DEVIATION = 255 * np.array([0.2470, 0.2435, 0.2616])
 
 
 def mlp(input_shape: tuple[int, ...] = (28, 28, 1)) -> keras.Model:
-    """Pixels scaled to [−1, 1], then two layers of 1,024 ReLUs."""
+    """Pixels scaled to [−1, 1], or feature vectors standardised; then two layers of 1,024 ReLUs."""
     inputs = keras.Input(input_shape)
-    x = layers.Flatten()(layers.Rescaling(1 / 127.5, offset=-1)(inputs))
+    scaling = Standardization(dtype="float32") if len(input_shape) == 1 else layers.Rescaling(1 / 127.5, offset=-1)
+    x = layers.Flatten()(scaling(inputs))
     for _ in range(2):
         x = layers.Dense(1024, activation="relu")(x)
     return keras.Model(inputs, x, name="mlp")
@@ -21,6 +26,8 @@ def mlp(input_shape: tuple[int, ...] = (28, 28, 1)) -> keras.Model:
 
 def resnet20(input_shape: tuple[int, ...] = (32, 32, 3)) -> keras.Model:
     """He et al.'s ResNet20, version 1, up to its 64 pooled features. Pixels are standardised as for CIFAR-10."""
+    if len(input_shape) != 3:
+        raise InputError(f"network: resnet20 expects images, received inputs of shape {input_shape}; use mlp")
     colour = input_shape[-1] == 3
     mean, deviation = (v if colour else v.mean() for v in (CIFAR10_MEAN, CIFAR10_DEVIATION))
     inputs = keras.Input(input_shape)
@@ -39,6 +46,32 @@ def _residual_block(x: keras.KerasTensor, width: int) -> keras.KerasTensor:
 
 def _convolve(x: keras.KerasTensor, width: int, stride: int = 1) -> keras.KerasTensor:
     return FusedBatchNormalization()(layers.Conv2D(width, 3, stride, padding="same", use_bias=False)(x))
+
+
+@keras.saving.register_keras_serializable(package="vdb_tf")
+class Standardization(layers.Layer):
+    """Centres and scales each feature by all the training batches so far, so that its unit doesn't matter."""
+
+    LIMIT = 10.0  # In standard deviations. It reins in a feature that hardly varied in training.
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        self.batches, self.mean, self.variance = (
+            self.add_weight(shape, "zeros", trainable=False, aggregation="mean", name=name)
+            for name, shape in (("batches", ()), ("mean", input_shape[1:]), ("variance", input_shape[1:]))
+        )
+
+    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if training:
+            self.batches.assign_add(1.0)
+            from_old_mean = inputs - self.mean
+            self.mean.assign_add(tf.reduce_mean(from_old_mean, axis=0) / self.batches)
+            spread = tf.reduce_mean(from_old_mean * (inputs - self.mean), axis=0)  # Welford's update
+            self.variance.assign_add((spread - self.variance) / self.batches)
+        scores = tf.math.divide_no_nan(inputs - self.mean, tf.sqrt(tf.maximum(self.variance, 0.0)))
+        return tf.clip_by_value(scores, -self.LIMIT, self.LIMIT)
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return input_shape
 
 
 NETWORKS = {"mlp": mlp, "resnet20": resnet20}

@@ -8,8 +8,10 @@ from vdb_tf.model import noise, replicas
 def augment(images: tf.Tensor, seed: int, step: noise.Integer) -> tf.Tensor:
     """Shifts each image by up to an eighth of its size, repeating its edge, and mirrors half of the colour ones.
 
-    Grey images are never mirrored, since they are so often writing.
+    Grey images are never mirrored, since they are so often writing. Feature vectors are left as they are.
     """
+    if images.shape.rank == 2:
+        return images
     _, height, width, channels = images.shape
     draws = noise.bits(seed, noise.Use.AUGMENTING, tf.shape(images)[0], 3, step=step, first_row=replicas.first_row())
     rows, columns = _shifted(height, draws[:, 0]), _shifted(width, draws[:, 1])

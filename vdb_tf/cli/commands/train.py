@@ -1,0 +1,28 @@
+"""Trains a classifier on your own images or feature vectors, or on a set from TensorFlow Datasets.
+
+Flags with no default here get one that suits the data. The same command resumes a run that was stopped.
+"""
+
+from absl import flags as absl_flags
+
+from vdb_tf.cli import options, training
+from vdb_tf.cli.startup import start_tensorflow
+from vdb_tf.runs.settings import Settings
+
+SUITED = ("network", "recipe", "epochs", "batch_size", "latent_dim")
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    training.define_flags(flags, Settings())
+    options.define(flags, "network")
+    options.define(flags, "image_size")
+    for name in ("dataset", *SUITED):
+        flags.set_default(name, None)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    options.required(flags, "dataset")
+    start_tensorflow()
+    from vdb_tf.training.defaults import settings_for
+
+    training.run(flags, settings_for(options.given_settings(flags), flags.data_dir))

@@ -1,0 +1,41 @@
+"""The names that people give to splits and to classes."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_SPELLINGS = {
+    "train": "train(ing)?",
+    "validation": "val(id(ate|ation|ating)?)?|dev(elopment)?|eval(uation)?",
+    "test": "test(ing)?",
+}
+
+
+def split_named(name: str) -> str | None:
+    """Which of train, validation and test a name such as `Valid` or `training_set` means, if any."""
+    for split, spelling in _SPELLINGS.items():
+        if re.fullmatch(f"({spelling})[ _-]?(set|data|images)?", name, re.IGNORECASE):
+            return split
+    return None
+
+
+def number_classes(columns: Sequence[np.ndarray]) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """The class names in order, and each column of labels as indices into them."""
+    distinct = [np.unique(column, return_inverse=True) for column in columns]
+    # macOS and Linux spell an accented letter in different ways.
+    named = [[unicodedata.normalize("NFC", str(value)) for value in values] for values, _ in distinct]
+    class_names = tuple(sorted({name for names in named for name in names}, key=natural_order))
+    index = {name: number for number, name in enumerate(class_names)}
+    return class_names, [
+        np.array([index[name] for name in names], np.int64)[rows]
+        for names, (_, rows) in zip(named, distinct, strict=True)
+    ]
+
+
+def natural_order(name: str) -> tuple[list[Any], str]:
+    """A key that puts `2` before `10`."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
