@@ -1,4 +1,4 @@
-"""A classifier's scores, as the commands print them."""
+"""A model's scores, as the commands print them."""
 
 from typing import Any
 
@@ -13,27 +13,58 @@ _ROWS = {
     "j_bits": ("J(Z;Y), L = {L} (bits)", ".4f"),
     "izy_bits": ("VIB bound on I(Z;Y) (bits)", ".4f"),
     "label_entropy_bits": ("H(Y) (bits)", ".4f"),
+    "rate_bits_per_pixel": ("Rate (bits per pixel)", ".4f"),
+    "distortion_bits_per_pixel": ("Distortion (bits per pixel)", ".4f"),
+    "negative_elbo_bits_per_pixel": ("Negative ELBO (bits per pixel)", ".4f"),
+    "importance_bound_bits_per_pixel": ("Importance bound, L = {L} (bits per pixel)", ".4f"),
+}
+_ACCOUNT = {
+    "two_part_bits": "Two-part length",
+    "returned_bits": "Bits returned",
+    "bits_back_bits": "Bits-back length",
+    "ideal_bits": "Importance bound",
+    "gap_bits": "Gap, at least",
 }
 
 
 def print_scores(metrics: dict[str, Any]) -> None:
-    splits = [split for split in ("train", "validation", "test") if f"{split}_accuracy" in metrics]
+    splits = [split for split in ("train", "validation", "test") if f"{split}_rate_bits" in metrics]
     rows = [
         [
             label.format(L=metrics["eval_samples"]),
             *(number(metrics[f"{split}_{name}"], style) for split in splits),
         ]
         for name, (label, style) in _ROWS.items()
+        if f"{splits[0]}_{name}" in metrics
     ]
     out.print()
     print_table(["", *splits], rows)
+    if "test_active_units" in metrics:
+        out.print(f"\nActive units: {metrics['test_active_units']} of {metrics['latent_dim']}.")
+    if metrics.get("test_collapsed"):
+        out.print("This run has collapsed: z says next to nothing about the image. Try a lower --beta.")
+    if "code_lengths" in metrics:
+        _print_code_lengths(metrics["code_lengths"], "label" if "test_accuracy" in metrics else "image")
+
+
+def _print_code_lengths(lengths: dict[str, float], message: str) -> None:
+    out.print()
+    print_table(
+        [f"Sending one {message}", "bits"], [[label, f"{lengths[name]:,.2f}"] for name, label in _ACCOUNT.items()]
+    )
+    out.print(
+        f"\nAll the test {message}s take {lengths['data_bits']:,.0f} bits and the weights "
+        f"{lengths['weights_bits']:,.0f}: {lengths['total_bits']:,.0f} bits in all."
+    )
 
 
 def epoch_line(row: dict[str, Any], epochs: int) -> str:
-    return (
-        f"Epoch {row['epoch']:>{len(str(epochs))}}/{epochs}  test: accuracy {row['test_accuracy']:.2%}, "
-        f"rate {number(row['test_rate_bits'], '.1f')} bits, J {row['test_j_bits']:.3f} bits"
-    )
+    rate = f"rate {number(row['test_rate_bits'], '.1f')} bits"
+    if "test_accuracy" in row:
+        scores = f"accuracy {row['test_accuracy']:.2%}, {rate}, J {row['test_j_bits']:.3f} bits"
+    else:
+        scores = f"negative ELBO {row['test_negative_elbo_bits_per_pixel']:.4f} bits per pixel, {rate}"
+    return f"Epoch {row['epoch']:>{len(str(epochs))}}/{epochs}  test: {scores}"
 
 
 def number(value: float | None, style: str, missing: str = "n/a") -> str:

@@ -38,5 +38,10 @@ def run(flags: absl_flags.FlagValues, settings: Settings) -> None:
     if metrics["eval_samples"] != settings.eval_samples:
         out.print(f"\nThese are the stored scores. For L = {settings.eval_samples}, run evaluate with --eval_samples.")
     out.print(f"\nTraining to epoch {metrics['epochs']} took {metrics['seconds']:.0f} s. The run's files:")
-    for path in (trained.model_path, trained.metrics_path, trained.history_path, trained.figure_path):
+    for path in (
+        trained.model_path,
+        trained.metrics_path,
+        trained.history_path,
+        *sorted(trained.path.glob("[!.]*.png")),
+    ):
         out.print(f"  {path}")

@@ -32,6 +32,8 @@ class Scorer:
         seed: int | None = None,
         batch_size: int = 250,
     ) -> None:
+        if not isinstance(model, DeficiencyBottleneck):
+            raise InputError(f"model: expected a classifier, received {type(model).__name__}")
         self.model = model
         self.eval_samples = model.eval_samples if eval_samples is None else checks.size("eval_samples", eval_samples)
         self.seed = model.seed if seed is None else checks.seed(seed)

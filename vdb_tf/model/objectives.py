@@ -56,12 +56,17 @@ def vib(terms: Terms, beta: float) -> tf.Tensor:
     return -tf.reduce_mean(terms.log_likelihood, axis=1) + beta * terms.rate
 
 
+def iwae(terms: Terms, beta: float) -> tf.Tensor:
+    """The rate, too, goes inside the logarithm. At β = 1 this is the importance-weighted bound on −log p(x)."""
+    return -log_mean_exp(terms.log_likelihood - beta * terms.log_ratio)
+
+
 def deterministic(terms: Terms, beta: float) -> tf.Tensor:
     """The cross-entropy alone. A model with this objective adds no noise: z is the encoder's mean."""
     return -terms.log_likelihood[:, 0]
 
 
-OBJECTIVES: dict[str, Objective] = {"vdb": vdb, "vib": vib, "deterministic": deterministic}
+OBJECTIVES: dict[str, Objective] = {"vdb": vdb, "vib": vib, "iwae": iwae, "deterministic": deterministic}
 
 
 def get(objective: str | Objective) -> Objective:

@@ -1,36 +1,44 @@
-"""`training.png`: accuracy by epoch, and the path through the information plane."""
+"""`training.png`: the main score by epoch, and the path through the information plane."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from vdb_tf.reporting.figures import new_figure, save_figure
 
+
+class _Axis(NamedTuple):
+    column: str
+    label: str
+    scale: float = 1
+
+
 _SPLITS = {"train": ("0.55", "^"), "test": ("C0", "o")}
+_CLASSIFIER = _Axis("accuracy", "Accuracy (%)", 100), _Axis("j_bits", "J(Z;Y) (bits)")
+_AUTOENCODER = (
+    _Axis("negative_elbo_bits_per_pixel", "Negative ELBO (bits per pixel)"),
+    _Axis("distortion_bits", "Distortion (bits)"),
+)
 
 
 def draw_training(history: pd.DataFrame, path: Path) -> None:
-    history = history.dropna(subset="test_accuracy")
+    score, fit = _CLASSIFIER if "test_accuracy" in history else _AUTOENCODER
+    history = history.dropna(subset=f"test_{score.column}")
     figure = new_figure(10, 3.8)
-    accuracy, plane = figure.subplots(1, 2)
+    curve, plane = figure.subplots(1, 2)
     has_rate = history["test_rate_bits"].notna().all()
     for split, (colour, marker) in _SPLITS.items():
-        accuracy.plot(
-            history["epoch"],
-            100 * history[f"{split}_accuracy"],
-            ".-",
-            color=colour,
-            markersize=3,
-            label=split,
-        )
-        across, up = history[f"{split}_rate_bits" if has_rate else "epoch"], history[f"{split}_j_bits"]
+        values = score.scale * history[f"{split}_{score.column}"]
+        curve.plot(history["epoch"], values, ".-", color=colour, markersize=3, label=split)
+        across, up = history[f"{split}_rate_bits" if has_rate else "epoch"], history[f"{split}_{fit.column}"]
         plane.plot(across, up, color=colour, linewidth=0.8)
         points = plane.scatter(across, up, c=history["epoch"], marker=marker, s=16, zorder=3, label=split)
-    accuracy.set(xlabel="Epoch", ylabel="Accuracy (%)")
-    accuracy.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    plane.set(xlabel="Rate, a bound on I(Z;X) (bits)" if has_rate else "Epoch", ylabel="J(Z;Y) (bits)")
+    curve.set(xlabel="Epoch", ylabel=score.label)
+    curve.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    plane.set(xlabel="Rate, a bound on I(Z;X) (bits)" if has_rate else "Epoch", ylabel=fit.label)
     figure.colorbar(points, ax=plane, label="Epoch", ticks=MaxNLocator(integer=True, min_n_ticks=1))
-    for axes in (accuracy, plane):
+    for axes in (curve, plane):
         axes.legend(frameon=False)
     save_figure(figure, path)

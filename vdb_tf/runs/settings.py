@@ -10,20 +10,26 @@ from typing import Any
 
 from vdb_tf.runs import checks
 
-NETWORKS = ("mlp", "resnet20")
+AUTOENCODER = "autoencoder"
+NETWORKS = ("mlp", "resnet20", AUTOENCODER)
 OBJECTIVES = ("vdb", "vib", "deterministic")
+AUTOENCODER_OBJECTIVES = ("vdb", "vib", "iwae")
 RECIPES = ("averaged", "plain", "augmented")
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
 CUSTOM = "custom:"  # Starts the name that a run gives to its user's own backbone or objective.
 
+_CLASSIFIER = {"objective": "vdb", "beta": 1e-3, "num_samples": 12}
+_ELBO = {"objective": "vib", "beta": 1.0, "num_samples": 1}
 NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
-    "mlp": {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
-    "resnet20": {"latent_dim": 20, "recipe": "plain", "epochs": 50},
-    CUSTOM: {"latent_dim": 32, "recipe": "averaged", "epochs": 50},
+    "mlp": _CLASSIFIER | {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
+    "resnet20": _CLASSIFIER | {"latent_dim": 20, "recipe": "plain", "epochs": 50},
+    AUTOENCODER: _ELBO | {"latent_dim": 64, "recipe": "averaged", "epochs": 50},
+    CUSTOM: _CLASSIFIER | {"latent_dim": 32, "recipe": "averaged", "epochs": 50},
 }
 LEARNING_RATES = {
     "mlp": {"averaged": 1e-4, "plain": 1e-4, "augmented": 1e-3},
     "resnet20": {"averaged": 1e-3, "plain": 1e-2, "augmented": 5e-3},
+    AUTOENCODER: {"averaged": 1e-3, "plain": 1e-3, "augmented": 1e-3},
     CUSTOM: {"averaged": 1e-3, "plain": 1e-3, "augmented": 1e-3},
 }
 
@@ -38,9 +44,9 @@ class Settings:
     image_size: int | None = None
     validation_fraction: float = 0.0
     network: str = _PAPERS
-    objective: str = "vdb"
-    beta: float = 1e-3
-    num_samples: int = 12
+    objective: str = _PAPERS
+    beta: float = _PAPERS
+    num_samples: int = _PAPERS
     latent_dim: int = _PAPERS
     schedule: str = "oneshot"
     encoder_steps: int = 10
@@ -60,7 +66,7 @@ class Settings:
         self._fill(**NETWORK_DEFAULTS[kind])
         self._fill(learning_rate=LEARNING_RATES[kind][checks.choice("recipe", self.recipe, RECIPES)])
         if not self.objective.startswith(CUSTOM):
-            checks.choice("objective", self.objective, OBJECTIVES)
+            checks.choice("objective", self.objective, AUTOENCODER_OBJECTIVES if kind == AUTOENCODER else OBJECTIVES)
         checks.choice("schedule", self.schedule, checks.SCHEDULES)
         checks.choice("precision", self.precision, PRECISIONS)
         self._set(
@@ -97,9 +103,10 @@ class Settings:
         """The shell command that trains this run."""
         values = dataclasses.asdict(self)
         name, defaults = "train", {"image_size": None, "validation_fraction": 0, "tag": ""}
-        for paper in (Settings("mnist"), Settings("cifar10")):
-            if self.network == paper.network and self.dataset.removesuffix("_sample") == paper.dataset:
-                name, defaults = f"train_{paper.dataset}", dataclasses.asdict(paper)
+        for usual in (Settings("mnist"), Settings("cifar10"), Settings(network=AUTOENCODER)):
+            subject = AUTOENCODER if usual.network == AUTOENCODER else usual.dataset
+            if self.network == usual.network and subject in (AUTOENCODER, self.dataset.removesuffix("_sample")):
+                name, defaults = f"train_{subject}", dataclasses.asdict(usual)
                 if self.learning_rate != LEARNING_RATES[self.network][self.recipe]:
                     del defaults["learning_rate"]
         flags = [f"--{key}={value}" for key, value in values.items() if key not in defaults or value != defaults[key]]
@@ -109,6 +116,7 @@ class Settings:
         """The main settings in words, then a hash of the whole identity."""
         parts = [
             Path(self.dataset).stem,
+            AUTOENCODER if self.network == AUTOENCODER else "",
             self.objective
             if self.objective == "deterministic"
             else f"{self.objective}-beta{self.beta:g}-M{self.num_samples}",

@@ -14,12 +14,15 @@ import tensorflow as tf
 
 from vdb_tf import data, files
 from vdb_tf.errors import InputError, VdbError
+from vdb_tf.evaluation.bounds import BoundScorer
+from vdb_tf.evaluation.inspection import draw_figures, scorer_for
+from vdb_tf.evaluation.pruning import pruning
 from vdb_tf.evaluation.scorer import Scorer
 from vdb_tf.model import load_model
 from vdb_tf.model.objectives import Objective
 from vdb_tf.reporting.training_figure import draw_training
 from vdb_tf.runs.folder import Run
-from vdb_tf.runs.settings import Settings
+from vdb_tf.runs.settings import AUTOENCODER, Settings
 from vdb_tf.training import checkpoints, devices
 from vdb_tf.training.building import Blueprint
 from vdb_tf.training.trainer import Trainer
@@ -83,7 +86,8 @@ class _Runner:
         with strategy.scope():
             self.model = blueprint.build(dataset, self.settings.precision)
         self.trainer = Trainer(self.model, dataset.train, self.settings)
-        self.scorer = Scorer(self.model)
+        # Decoding an image is slow, and the ELBO needs only one sample. The finished model is scored with L.
+        self.scorer = scorer_for(self.model, eval_samples=1 if self.settings.network == AUTOENCODER else None)
         fixed_rows = dataset.train.canonical_order[:SCORED_TRAINING_EXAMPLES]
         self.scored = dataset.splits | {"train": dataset.train.take(fixed_rows)}
         # Every epoch, unless the training set is so small that scoring would take most of the time.
@@ -129,14 +133,19 @@ class _Runner:
             final.set_weights(self.model.get_weights())
         with files.atomic(run.model_path) as partial:
             final.save(partial)
-            scores = self._scores(Scorer(load_model(partial)))
+            saved = load_model(partial)
+            scores = self._scores(scorer_for(saved))
+        if saved.stochastic:
+            usage = pruning(saved, self.dataset.test.images)
+            scores |= usage.named("test")
+            draw_figures(saved, usage, self.dataset.test.images, run.path)
         seconds = sum(row["training_seconds"] + row.get("scoring_seconds", 0) for row in self.history)
         files.write_json(run.metrics_path, {"epochs": len(self.history), "seconds": round(seconds, 1), **scores})
         run.write_history(self.history)
         draw_training(run.history, run.figure_path)
         run.mark("finished")
 
-    def _scores(self, scorer: Scorer) -> dict[str, Any]:
+    def _scores(self, scorer: Scorer | BoundScorer) -> dict[str, Any]:
         scores = {"eval_samples": scorer.eval_samples}
         for name, split in self.scored.items():
             scores |= scorer.score(split.images, split.labels).named(name)

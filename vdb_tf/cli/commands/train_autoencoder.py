@@ -1,0 +1,22 @@
+"""Trains the unsupervised bottleneck, whose label is the image itself. By default, a variational autoencoder.
+
+Its scores are code lengths, and `compress` codes images with it. The same command resumes a run that was stopped,
+and reports one that has finished.
+"""
+
+from absl import flags as absl_flags
+
+from vdb_tf.cli import options, training
+from vdb_tf.runs.settings import AUTOENCODER, Settings
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    training.define_flags(flags, Settings(network=AUTOENCODER))
+    flags["objective"].help = (
+        "vib (at β = 1, the ELBO), vdb (samples averaged inside the logarithm), or iwae (the rate inside it too). "
+        "They differ only with --num_samples above 1."
+    )
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    training.run(flags, options.settings_from(flags, network=AUTOENCODER))
