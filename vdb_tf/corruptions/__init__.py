@@ -7,6 +7,6 @@ from vdb_tf.corruptions.benchmarks import BENCHMARKS, Benchmark
 from vdb_tf.corruptions.generate import corrupt
 from vdb_tf.corruptions.official_source import official
 from vdb_tf.corruptions.regenerated_source import regenerated
-from vdb_tf.corruptions.source import Source
+from vdb_tf.corruptions.source import SOURCES, Source
 
-__all__ = ["BENCHMARKS", "Benchmark", "Source", "corrupt", "official", "regenerated"]
+__all__ = ["BENCHMARKS", "SOURCES", "Benchmark", "Source", "corrupt", "official", "regenerated"]

@@ -6,6 +6,8 @@ import numpy as np
 
 from vdb_tf.corruptions.benchmarks import Benchmark
 
+SOURCES = ("official", "regenerated")
+
 
 class Source(ABC):
     """The corrupted test sets of one benchmark.

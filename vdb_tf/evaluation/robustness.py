@@ -17,7 +17,6 @@ from vdb_tf.runs import checks
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import Settings
 
-SOURCES = ("official", "regenerated")
 _WHAT_THE_PAPER_VARIES = {"objective", "num_samples", "schedule", "encoder_steps"}
 
 Folders = Sequence[str | Path]
@@ -40,7 +39,7 @@ def evaluate_corruptions(
     checks.size("eval_samples", eval_samples)
     runs, baselines = _seeds_of_one_run(checkpoint_dirs), _seeds_of_one_run(baseline_dirs)
     for run in runs + baselines:
-        _check_fits(run, benchmark_named(benchmark), checks.choice("corruptions", corruptions, SOURCES))
+        _check_fits(run, benchmark_named(benchmark), checks.choice("corruptions", corruptions, benchmarks.SOURCES))
         if run.config["data"]["fingerprint"] != runs[0].config["data"]["fingerprint"]:
             raise InputError(
                 f"{run.path} was trained on other data ({run.settings.dataset}) than {runs[0].path} "

@@ -1,0 +1,72 @@
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from vdb_tf.experiments import workers
+from vdb_tf.runs.records import read_records
+
+SMALL = ["--dataset=mnist_sample", "--latent_dim=2", "--epochs=1", "--batch_size=1000"]
+
+
+def test_one_failure_stops_no_other_run_and_finished_ones_are_skipped(vdb, tmp_path):
+    flags = [
+        *SMALL,
+        "--corruptions=regenerated",
+        "--workers=1",
+        "--results_dir",
+        tmp_path,
+        "--runs_dir",
+        tmp_path / "runs",
+    ]
+    code, out, err = vdb("sweep", *flags, "--learning_rate=1e30,1e-3")
+    assert (code, err.count("\n")) == (1, 1)
+    assert "FAILED" in out
+    assert "diverged" in out
+    (record,) = read_records(tmp_path)
+    assert (record.settings.learning_rate, record.history["epoch"]) == (1e-3, [1])
+    assert (len(record.corruptions["errors"]), len(record.posteriors["mean"])) == (15, 1000)
+    assert str(tmp_path) not in json.dumps([record.config, record.corruptions])
+
+    shutil.rmtree(tmp_path / "runs")
+    code, out, _ = vdb("sweep", *flags, "--learning_rate=1e-3", "--encoder_steps=5,10")  # Oneshot ignores k.
+    assert code == 0
+    assert "1 finished, 0 to do" in out
+    assert f"{100 * record.metrics['test_accuracy']:.2f}" in (tmp_path / "sweep.md").read_text()
+
+
+def test_workers_are_replaced_after_a_death_and_after_a_few_tasks(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "TASKS_PER_PROCESS", 2)
+    monkeypatch.setattr(workers, "_gpus", functools.partial(list, "7"))
+    tasks = {"dies": functools.partial(os._exit, 1), "gpu": functools.partial(os.getenv, "CUDA_VISIBLE_DEVICES")}
+    results = dict(workers.locally(tasks | dict.fromkeys("abc", os.getpid), None, tmp_path / "log"))
+    assert isinstance(results["dies"], Exception)
+    assert results["gpu"] == "7"
+    assert results["a"] != results["b"] == results["c"]
+
+
+def test_without_ray_the_message_names_the_extra(vdb, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    code, _, err = vdb("sweep", *SMALL, "--ray_address=127.0.0.1:1", "--results_dir", tmp_path, "--runs_dir", tmp_path)
+    assert (code, err.count("\n")) == (1, 1)
+    assert "vdb_tf[ray]" in err
+
+
+def test_a_two_node_ray_cluster_finishes_every_run_though_a_worker_is_killed(tmp_path):
+    pytest.importorskip("ray", reason="needs the ray extra")
+    isolated = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
+    if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*isolated, "true"]).returncode:
+        pytest.skip("needs a network namespace of its own")
+    scenario = [sys.executable, Path(__file__).with_name("ray_scenario.py"), tmp_path]
+    subprocess.run([*isolated, *scenario], check=True, timeout=600)
+    seen = json.loads((tmp_path / "seen.json").read_text())
+    assert (seen["nodes"], seen["interfaces"], seen["exit code"]) == (2, ["lo"], 0)
+    assert 0 < seen["epochs at the kill"] < 4
+    records = read_records(tmp_path)
+    assert sorted(record.settings.seed for record in records) == [0, 1]
+    assert all(record.history["epoch"] == [1, 2, 3, 4] for record in records)

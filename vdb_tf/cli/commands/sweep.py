@@ -1,0 +1,41 @@
+"""Trains every combination of the values given, such as --beta=1e-3,1e-5 --seed=0,1,2, and tabulates them.
+
+Each finished run leaves a record in --results_dir. The same command skips those, and resumes the rest. Settings left
+out are the paper's on its own data sets, and otherwise those that the train command would choose.
+"""
+
+import dataclasses
+from pathlib import Path
+
+from absl import flags as absl_flags
+
+from vdb_tf.cli import options, sweeping
+from vdb_tf.cli.console import out
+from vdb_tf.cli.startup import start_tensorflow
+from vdb_tf.runs.settings import Settings
+
+_AXES = [field.name for field in dataclasses.fields(Settings) if field.name in options.FLAGS]
+
+
+def define_flags(flags: absl_flags.FlagValues) -> None:
+    for name in _AXES:
+        sweeping.define_axis(flags, name)
+    options.define(flags, "corruptions", more="If given, each run is scored on them too.")
+    absl_flags.DEFINE_string("results_dir", "runs/sweep", "Gets records/, and the table.", flag_values=flags)
+    sweeping.define_flags(flags)
+
+
+def run(flags: absl_flags.FlagValues) -> None:
+    axes = {name: values for name in _AXES if (values := sweeping.axis(flags, name))}
+    start_tensorflow()
+    from vdb_tf.experiments.summary import summarise
+    from vdb_tf.experiments.sweep import jobs_over
+
+    jobs, results_dir = jobs_over(axes, flags.corruptions, flags.data_dir), Path(flags.results_dir)
+    if flags.dry_run:
+        return sweeping.print_plan(flags, jobs, results_dir)
+    outcome = sweeping.run_jobs(flags, jobs, results_dir)
+    if outcome.records:
+        sweeping.show(table := summarise(outcome.records.values(), flags.corruptions))
+        out.print("\nWrote", ", ".join(map(str, table.write(results_dir, "sweep"))))
+    sweeping.check_all_finished(outcome)

@@ -1,0 +1,106 @@
+"""Runs many jobs, and leaves a record of each."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from vdb_tf import corruptions, data, files
+from vdb_tf.corruptions import SOURCES
+from vdb_tf.experiments import workers as pools
+from vdb_tf.experiments.jobs import Job, benchmark_for, grid, perform
+from vdb_tf.runs import checks, provenance
+from vdb_tf.runs.records import Record, record_path, run_id
+
+_CHANGES_NO_DEFAULT = ("objective", "beta", "num_samples", "schedule", "encoder_steps", "seed", "tag")
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Outcome:
+    """The record of each run that is finished, and the cause of each failure, by run id and in the jobs' order."""
+
+    records: dict[str, Record] = dataclasses.field(default_factory=dict)
+    failures: dict[str, str] = dataclasses.field(default_factory=dict)
+
+
+def jobs_over(
+    axes: Mapping[str, Iterable[Any]], corruptions: str | None = None, data_dir: str | Path | None = None
+) -> list[Job]:
+    """A job for every choice of one value for each setting in `axes`. The other settings suit the data."""
+    from vdb_tf.training.defaults import settings_for  # Slow: it imports TensorFlow.
+
+    method = {name: values for name, values in axes.items() if name in _CHANGES_NO_DEFAULT}
+    bases = [settings_for(given, data_dir) for given in grid({n: v for n, v in axes.items() if n not in method})]
+    return [Job(dataclasses.replace(base, **given), corruptions) for base in bases for given in grid(method)]
+
+
+def sweep(
+    jobs: Iterable[Job],
+    *,
+    results_dir: str | Path,
+    runs_dir: str | Path = "runs",
+    data_dir: str | Path | None = None,
+    workers: int | None = None,
+    ray_address: str | None = None,
+) -> Outcome:
+    """Skips the jobs that have a record, resumes those that have a run folder, and goes on after a failure."""
+    results, runs, sources = Path(results_dir), Path(runs_dir).resolve(), files.data_dir(data_dir).resolve()
+    if workers is not None:
+        checks.integer("workers", workers)
+    outcome, tasks, named = Outcome(), {}, _by_run_id(jobs, results, sources)
+    for name, job in named.items():
+        if path := _existing_record(results, name, job):
+            outcome.records[name] = Record.read(path)
+        else:
+            tasks[name] = functools.partial(perform, job, runs / name, sources)
+    log.info("Runs: %d finished, %d to do.", len(outcome.records), len(tasks))
+    code = [provenance.code_fingerprint()]
+    if older := sum(record.config["code"] != code for record in outcome.records.values()):
+        log.warning("Of the finished ones, %d came from other code. For fresh ones, give a new --results_dir.", older)
+    if not tasks:
+        return outcome
+
+    for folder in (runs, results):
+        folder.mkdir(parents=True, exist_ok=True)
+    ended = pools.on_ray(tasks, ray_address) if ray_address else pools.locally(tasks, workers, runs / "workers.log")
+    for number, (name, result) in enumerate(ended, start=1):
+        if isinstance(result, Record):
+            result.write(results)
+            outcome.records[name] = result
+            log.info("[%d/%d] Finished %s", number, len(tasks), name)
+        else:
+            outcome.failures[name] = (str(result).strip() or repr(result)).splitlines()[0]
+            log.warning("[%d/%d] FAILED %s: %s", number, len(tasks), name, outcome.failures[name])
+    return Outcome({name: outcome.records[name] for name in named if name in outcome.records}, outcome.failures)
+
+
+def _by_run_id(jobs: Iterable[Job], results: Path, data_dir: Path) -> dict[str, Job]:
+    """Each run once. Missing data and missing archives are found out here, before any training."""
+    named: dict[str, Job] = {}
+    datasets: dict[tuple[object, ...], data.Dataset] = {}
+    for job in jobs:
+        settings = job.settings
+        key = settings.dataset, settings.image_size, settings.validation_fraction
+        if key not in datasets:
+            datasets[key] = data.load_for(settings, data_dir)
+        if settings.network.endswith(".keras"):  # It counts by its content.
+            from vdb_tf.training.building import Blueprint
+
+            settings = Blueprint(settings).settings
+        name = run_id(settings, datasets[key].fingerprint)
+        if job.corruptions and not _existing_record(results, name, job):
+            benchmark = benchmark_for(datasets[key])
+            if checks.choice("corruptions", job.corruptions, SOURCES) == "official":
+                corruptions.official(benchmark, data_dir)
+        if job.corruptions or name not in named:
+            named[name] = job
+    return named
+
+
+def _existing_record(results: Path, name: str, job: Job) -> Path | None:
+    acceptable = [job.corruptions] if job.corruptions else [None, *SOURCES]
+    return next((path for source in acceptable if (path := record_path(results, name, source)).exists()), None)

@@ -1,0 +1,106 @@
+"""Two ways to do many tasks at once: local processes, and a Ray cluster.
+
+Each yields (key, result or exception) as tasks end. Workers are replaced often, so memory can't build up.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent import futures
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from vdb_tf.errors import VdbError
+
+TASKS_PER_PROCESS = 8  # Starting TensorFlow takes longer than a small run does.
+MOST_CPU_WORKERS = 8  # By default. Each needs up to 2 GB.
+RETRIES = 3  # After the death of a Ray worker or node.
+
+Tasks = Mapping[str, Callable[[], Any]]
+Results = Iterator[tuple[str, Any]]
+
+
+def locally(tasks: Tasks, workers: int | None, log_path: Path) -> Results:
+    """One process for each GPU, or else for each share of the cores. What they print goes to `log_path`."""
+    with _Process({}, log_path) as scout:
+        gpus = scout.submit(_gpus).result()
+    cores = loky.cpu_count()
+    count = min(len(tasks), workers or len(gpus) or min(cores, MOST_CPU_WORKERS))
+    waiting, running = iter(tasks.items()), {}
+
+    def start_next(process: _Process) -> None:
+        if task := next(waiting, None):
+            running[process.submit(task[1])] = task[0], process
+
+    with contextlib.ExitStack() as stack:
+        for index in range(count):
+            own_gpu = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if gpus else {}
+            start_next(stack.enter_context(_Process(_threads(cores // count) | own_gpu, log_path)))
+        while running:
+            for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                key, process = running.pop(future)
+                if error := future.exception():
+                    process.stop()
+                yield key, error or future.result()
+                start_next(process)
+
+
+def on_ray(tasks: Tasks, address: str) -> Results:
+    """Each task gets a new process with one core, and one GPU if the cluster has any."""
+    try:
+        import ray
+    except ImportError as error:
+        raise VdbError("--ray_address needs the `ray` extra: pip install 'vdb_tf[ray]'") from error
+
+    with ray.init(address, log_to_driver=False, logging_level="error", runtime_env={"env_vars": _threads(1)}):
+        gpus = min(1, ray.cluster_resources().get("GPU", 0))
+        remote = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=1, max_retries=RETRIES)(lambda task: task())
+        running = {remote.remote(task).future(): key for key, task in tasks.items()}
+        for future in futures.as_completed(running):
+            error = future.exception()
+            yield running.pop(future), (getattr(error, "cause", error) if error else future.result())
+
+
+class _Process(contextlib.AbstractContextManager):
+    """A worker that is started when needed, and anew after a few tasks."""
+
+    def __init__(self, environment: dict[str, str], log_path: Path) -> None:
+        self._options = {"env": environment, "initializer": _print_to, "initargs": (log_path,)}
+        self._executor: Any = None
+        self._tasks_left = 0
+
+    def submit(self, task: Callable[[], Any]) -> futures.Future[Any]:
+        if not self._tasks_left:
+            self.stop()
+            self._executor, self._tasks_left = loky.ProcessPoolExecutor(1, **self._options), TASKS_PER_PROCESS
+        self._tasks_left -= 1
+        return self._executor.submit(task)
+
+    def stop(self) -> None:
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)
+        self._executor, self._tasks_left = None, 0
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
+def _threads(count: int) -> dict[str, str]:
+    names = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS")
+    return dict.fromkeys(names, str(max(1, count)))
+
+
+def _print_to(path: Path) -> None:
+    with path.open("a") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+
+
+def _gpus() -> list[str]:
+    """The GPUs that TensorFlow can use, as CUDA_VISIBLE_DEVICES names them."""
+    import tensorflow as tf
+
+    count = len(tf.config.list_physical_devices("GPU"))
+    return os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count)))).split(",")[:count]

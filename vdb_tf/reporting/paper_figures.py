@@ -1,0 +1,140 @@
+"""Figures 2, 3 and 4 of the paper, from plain numbers."""
+
+from collections.abc import Mapping
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import EllipseCollection
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from vdb_tf.reporting.figures import new_figure
+from vdb_tf.reporting.tables import NOT_RUN
+
+COLOURS = {1: "#0072b2", 3: "#e69f00", 6: "#009e73", 12: "#cc3311"}  # By M
+
+_LABELS = {
+    "beta": "β",
+    "accuracy": "Accuracy (%)",
+    "rate_bits": "Rate, a bound on I(Z;X) (bits)",
+    "j_at_m_bits": "J(Z;Y) at the training M (bits)",
+    "izy_bits": "VIB bound on I(Z;Y) (bits)",
+}
+PANELS = {
+    "a": ("beta", "accuracy"),
+    "b": ("rate_bits", "j_at_m_bits"),
+    "c": ("rate_bits", "izy_bits"),
+    "d": ("beta", "rate_bits"),
+}
+_SPLITS = {
+    "test": {"linestyle": "-", "marker": "o"},
+    "train": {"linestyle": "--", "marker": "^", "markerfacecolor": "white"},
+}
+
+Posteriors = Mapping[str, list]  # `mean` and `stddev`, [N, 2], and `label`, [N]
+
+
+def effect_of_beta(scores: pd.DataFrame, caption: str, panels: str = "abcd") -> Figure:
+    """Figure 2. `scores` has a row for each run: its `num_samples`, its `beta`, and its metrics."""
+    side = 2 if len(panels) > 1 else 1
+    figure = _captioned(new_figure(2 + 4 * side, 0.8 + 3.3 * side), f"Figure 2. {caption}")
+    scores = scores.assign(
+        **{f"{s}_accuracy": 100 * scores[f"{s}_accuracy"] for s in _SPLITS},
+        train_beta=scores["beta"],
+        test_beta=scores["beta"],
+    )
+    for axes, panel in zip(figure.subplots(side, side, squeeze=False).flat, panels, strict=True):
+        across, up = PANELS[panel]
+        for samples, runs in scores.groupby("num_samples"):
+            for split, style in _SPLITS.items():
+                x, y = (runs.groupby("beta")[f"{split}_{name}"] for name in (across, up))
+                spread = y.std().fillna(0) if y.size().max() > 1 else None
+                axes.errorbar(x.mean(), y.mean(), spread, color=COLOURS[samples], linewidth=1.2, markersize=4, **style)
+        axes.set(
+            xlabel=_LABELS[across], ylabel=_LABELS[up], xscale="log", yscale="log" if up == "rate_bits" else "linear"
+        )
+        axes.set_title(f"({panel})", loc="left")
+    splits = [Line2D([], [], color="0.3", label=split, **style) for split, style in _SPLITS.items()]
+    figure.legend(handles=[*_m_handles(scores), *splits], loc="outside lower center", ncols=6, frameon=False)
+    return figure
+
+
+def training_paths(histories: pd.DataFrame, betas: tuple[float, ...], caption: str) -> Figure:
+    """Figure 3. `histories` has a row for each epoch of each run, with the run's `num_samples` and `beta`."""
+    figure = _captioned(new_figure(2.9 * len(betas) + 0.6, 6.4), f"Figure 3. {caption}")
+    epochs = Normalize(1, max(2, histories["epoch"].max()))
+    means = histories.groupby(["beta", "num_samples", "epoch"], as_index=False).mean()
+    for row, split in zip(figure.subplots(2, len(betas)), ("train", "test"), strict=True):
+        for axes, beta in zip(row, betas, strict=True):
+            axes.set_title(f"{_beta(beta)}, {split}")
+            for samples, path in means[means["beta"] == beta].groupby("num_samples"):
+                points = path[f"{split}_rate_bits"], path[f"{split}_j_at_m_bits"]
+                axes.plot(*points, color=COLOURS[samples], linewidth=0.5)
+                axes.scatter(
+                    *points, c=path["epoch"], cmap=_dark_to_light(COLOURS[samples]), norm=epochs, s=9, zorder=3
+                )
+            _mark_if_empty(axes)
+    figure.supxlabel(_LABELS["rate_bits"], fontsize="medium")
+    figure.supylabel(_LABELS["j_at_m_bits"], fontsize="medium")
+    shades = ScalarMappable(epochs, _dark_to_light("0.5"))
+    figure.colorbar(shades, ax=figure.axes, label="Epoch", aspect=40, pad=0.01, ticks=MaxNLocator(integer=True))
+    figure.legend(handles=_m_handles(histories), loc="outside lower right", ncols=4, frameon=False)
+    return figure
+
+
+def latent_spaces(rows: Mapping[float, Mapping[str, Posteriors | None]], caption: str) -> Figure:
+    """Figure 4: for each β, and each schedule by its title, the ellipses that hold 95% of each posterior."""
+    columns = len(next(iter(rows.values())))
+    figure = _captioned(new_figure(3.1 * columns + 0.8, 3.1 * len(rows) + 0.6), f"Figure 4. {caption}")
+    classes, radius = matplotlib.colormaps["tab10"], np.sqrt(-2 * np.log(0.05))
+    for row, (beta, panels) in zip(figure.subplots(len(rows), columns, squeeze=False), rows.items(), strict=True):
+        reach = max(
+            (np.quantile(np.abs(p["mean"]) + radius * np.array(p["stddev"]), 0.9995) for p in panels.values() if p),
+            default=1,
+        )
+        for axes, (title, posteriors) in zip(row, panels.items(), strict=True):
+            if posteriors:
+                widths, heights = 2 * radius * np.transpose(posteriors["stddev"])
+                style = {
+                    "facecolors": "none",
+                    "edgecolors": classes(posteriors["label"]),
+                    "linewidths": 0.4,
+                    "alpha": 0.5,
+                }
+                place = {"offsets": posteriors["mean"], "offset_transform": axes.transData, "units": "xy"}
+                axes.add_collection(EllipseCollection(widths, heights, 0, rasterized=True, **place, **style))
+            axes.set(title=f"{_beta(beta)}, {title}", xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+            _mark_if_empty(axes)
+    digits = [Patch(color=classes(digit), label=str(digit)) for digit in range(10)]
+    figure.legend(handles=digits, loc="outside right center", title="Digit", frameon=False)
+    return figure
+
+
+def _captioned(figure: Figure, caption: str) -> Figure:
+    figure.suptitle(caption, fontsize="medium", parse_math=False, wrap=True)
+    return figure
+
+
+def _beta(beta: float) -> str:
+    return f"β = $10^{{{np.log10(beta):.0f}}}$"
+
+
+def _m_handles(runs: pd.DataFrame) -> list[Line2D]:
+    return [Line2D([], [], color=COLOURS[m], label=f"M = {m}") for m in sorted(set(runs["num_samples"]))]
+
+
+def _dark_to_light(colour: str) -> LinearSegmentedColormap:
+    rgb = np.array(to_rgb(colour))
+    return LinearSegmentedColormap.from_list("", [0.2 * rgb, rgb, 0.65 + 0.35 * rgb])
+
+
+def _mark_if_empty(axes: Axes) -> None:
+    if not axes.has_data():
+        axes.text(0.5, 0.5, NOT_RUN, transform=axes.transAxes, ha="center", color="0.5")
+        axes.set(xticks=[], yticks=[])

@@ -1,0 +1,82 @@
+"""A record: one JSON file that holds all that tables and figures need of a finished run. It never changes."""
+
+import dataclasses
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vdb_tf import files
+from vdb_tf.errors import InputError
+from vdb_tf.runs.folder import Run
+from vdb_tf.runs.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+def run_id(settings: Settings, data_fingerprint: str) -> str:
+    """Names a sweep's run folder, and starts the names of its records."""
+    return f"{settings.folder_name(data_fingerprint)}-e{settings.epochs}-L{settings.eval_samples}"
+
+
+def record_path(results_dir: Path, run_id: str, corruptions: str | None) -> Path:
+    """Scores on another source of corruptions make another file, so copying folders together loses nothing."""
+    return results_dir / "records" / f"{run_id}-{corruptions or 'clean'}.json"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Record:
+    """`config` and `metrics` are the run folder's files of those names, and `history` is its history, by column.
+
+    `corruptions` is what `mnistc.json` or `cifar10c.json` would hold. `posteriors`, for K = 2, has the `mean`,
+    `stddev` and `label` of test images.
+    """
+
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+    history: dict[str, list[Any]]
+    corruptions: dict[str, Any] | None = None
+    posteriors: dict[str, list[Any]] | None = None
+
+    @classmethod
+    def of(cls, run: Run, corruptions: dict[str, Any] | None, posteriors: dict[str, list[Any]] | None) -> "Record":
+        history = {
+            name: [None if pd.isna(v) else float(f"{v:.6g}") for v in values] for name, values in run.history.items()
+        }
+        return cls(run.config, run.metrics, history, corruptions, posteriors)
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        try:
+            content = json.loads(path.read_bytes())
+            if (version := content.pop("format_version")) != FORMAT_VERSION:
+                raise InputError(f"it has format version {version}, and this vdb_tf reads {FORMAT_VERSION}")
+            record = cls(**content)
+            record.run_id  # noqa: B018  (Reading it checks the settings.)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} can't be read as a record: {error}") from error
+        return record
+
+    def write(self, results_dir: Path) -> None:
+        content = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        with files.atomic(record_path(results_dir, self.run_id, self.source)) as partial:
+            partial.write_text(json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n", encoding="utf-8")
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return Settings(**self.config["settings"])
+
+    @property
+    def run_id(self) -> str:
+        return run_id(self.settings, self.config["data"]["fingerprint"])
+
+    @property
+    def source(self) -> str | None:
+        """Where its corrupted images came from, if it was scored on any."""
+        return self.corruptions["source"] if self.corruptions else None
+
+
+def read_records(results_dir: Path) -> list[Record]:
+    return [Record.read(path) for path in sorted((results_dir / "records").glob("[!.]*.json"))]
