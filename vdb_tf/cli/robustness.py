@@ -43,7 +43,7 @@ def run(flags: absl_flags.FlagValues, benchmark: str) -> None:
     from vdb_tf.reporting.robustness import draw_robustness, title_of
 
     with Bar() as bar:
-        passed = {name: flags[name].value for name in ("corruptions", "data_dir", "eval_samples")}
+        passed = {name: getattr(flags, name) for name in ("corruptions", "data_dir", "eval_samples")}
         report = evaluate_corruptions(benchmark, folders, baselines, on_progress=bar.update, **passed)
     several = len(report["runs"]) > 1
     out.print(title_of(report) + (f", mean of {len(report['runs'])} runs" if several else "") + "\n")

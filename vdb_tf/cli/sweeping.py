@@ -45,7 +45,7 @@ def define_axis(flags: absl_flags.FlagValues, name: str, more: str = "") -> None
 def axis(flags: absl_flags.FlagValues, name: str) -> list[Any]:
     kind = _TYPES[options.FLAGS[name][0]]
     try:
-        return [kind(value) for value in flags[name].value]
+        return [kind(value) for value in getattr(flags, name)]
     except ValueError as error:
         raise InputError(f"{name}: expected {kind.__name__} values with commas between them; {error}") from error
 
@@ -53,7 +53,7 @@ def axis(flags: absl_flags.FlagValues, name: str) -> list[Any]:
 def run_jobs(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir: Path) -> "Outcome":
     from vdb_tf.experiments.sweep import sweep
 
-    passed = {name: flags[name].value for name in ("runs_dir", "data_dir", "workers", "ray_address")}
+    passed = {name: getattr(flags, name) for name in ("runs_dir", "data_dir", "workers", "ray_address")}
     return sweep(jobs, results_dir=results_dir, **passed)
 
 

@@ -56,7 +56,11 @@ def _perform(job: Job, folder: Path, data_dir: Path) -> Record:
     dataset = data.load_for(settings, data_dir)
     run = train(settings, checkpoint_dir=folder, dataset=dataset)
     if job.corruptions:
-        options = {"corruptions": job.corruptions, "data_dir": data_dir, "eval_samples": settings.eval_samples}
+        options: dict[str, Any] = {
+            "corruptions": job.corruptions,
+            "data_dir": data_dir,
+            "eval_samples": settings.eval_samples,
+        }
         (report,) = evaluate_corruptions(benchmark_for(dataset), [folder], **options)["runs"].values()
     return Record.of(run, report, _posteriors(run, dataset.test) if settings.latent_dim == 2 else None)
 

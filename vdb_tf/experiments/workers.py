@@ -4,6 +4,7 @@ Each yields (key, result or exception) as tasks end. Workers are replaced often,
 """
 
 import contextlib
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
@@ -51,12 +52,12 @@ def on_ray(tasks: Tasks, address: str) -> Results:
     """Each task gets a new process with one core, and one GPU if the cluster has any."""
     try:
         import ray
-    except ImportError as error:
-        raise VdbError("--ray_address needs the `ray` extra: pip install 'vdb_tf[ray]'") from error
+    except ImportError as missing:
+        raise VdbError("--ray_address needs the `ray` extra: pip install 'vdb_tf[ray]'") from missing
 
-    with ray.init(address, log_to_driver=False, logging_level="error", runtime_env={"env_vars": _threads(1)}):
+    with ray.init(address, log_to_driver=False, logging_level=logging.ERROR, runtime_env={"env_vars": _threads(1)}):
         gpus = min(1, ray.cluster_resources().get("GPU", 0))
-        remote = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=1, max_retries=RETRIES)(lambda task: task())
+        remote: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=1, max_retries=RETRIES)(lambda task: task())
         running = {remote.remote(task).future(): key for key, task in tasks.items()}
         for future in futures.as_completed(running):
             error = future.exception()

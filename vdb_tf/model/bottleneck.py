@@ -8,21 +8,22 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 
 from vdb_tf.errors import InputError
-from vdb_tf.model import noise, objectives, optimizers, replicas, shuffling
+from vdb_tf.model import noise, objectives, replicas
 from vdb_tf.model.encoder import GaussianEncoder, gaussian
 from vdb_tf.model.objectives import Objective, Terms
+from vdb_tf.model.two_sided import TwoSidedModel
 from vdb_tf.runs import checks
+
+PLAIN_SETTINGS = ("latent_dim", "beta", "num_samples", "schedule", "encoder_steps", "eval_samples", "seed")
 
 Batch = tuple[tf.Tensor, tf.Tensor | None, tf.Tensor | None]  # x, y and the sample weights
 
 
-class Bottleneck(keras.Model):
+class Bottleneck(TwoSidedModel):
     """Everything but the decoder's meaning: a subclass gives `decoder`, `log_likelihood` and `call`.
 
     `DeficiencyBottleneck` describes the arguments.
     """
-
-    decoder: keras.Layer
 
     def __init__(
         self,
@@ -38,25 +39,15 @@ class Bottleneck(keras.Model):
         seed: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(schedule, seed, **kwargs)
         self.autocast = False  # The backbone decides how its inputs are cast.
         self.latent_dim = checks.size("latent_dim", latent_dim)
         self.beta = checks.real("beta", beta)
         self.num_samples = checks.size("num_samples", num_samples)
         self.objective = objectives.get(objective)
-        self.schedule = checks.choice("schedule", schedule, checks.SCHEDULES)
         self.encoder_steps = checks.integer("encoder_steps", encoder_steps)
         self.eval_samples = checks.size("eval_samples", eval_samples)
-        self.seed = checks.seed(seed)
         self.encoder = GaussianEncoder(backbone, self.latent_dim, dtype=self.dtype_policy, name="encoder")
-        self.step = self.add_weight(
-            shape=(),
-            initializer="zeros",
-            dtype="int64",
-            trainable=False,
-            aggregation="only_first_replica",
-            name="step",
-        )
         self.stochastic = self.objective is not objectives.deterministic
         if self.stochastic:
             self.rate_tracker = keras.metrics.Mean(name="rate_bits")
@@ -172,70 +163,8 @@ class Bottleneck(keras.Model):
         self.decoder.build((None, None, self.latent_dim))
         self._build_optimizers()
 
-    def compile(self, optimizer: str | keras.Optimizer = "adam", *, loss: None = None, **kwargs: Any) -> None:
-        """As Keras's `compile`, with no `loss`. On the sequential schedule, the decoder gets a second optimiser."""
-        if loss is not None:
-            raise InputError(f"loss: expected none, since the model's objective is its loss; received {loss!r}")
-        if self.dtype_policy.name == "mixed_float16" and self.distribute_strategy.num_replicas_in_sync > 1:
-            raise InputError(
-                "mixed_float16 is unsafe on several devices, as Keras checks one for overflow; use mixed_bfloat16"
-            )
-        with self.distribute_strategy.scope():
-            super().compile(optimizers.FusedAdam() if optimizer == "adam" else optimizer, **kwargs)
-            if self.schedule == "sequential":
-                self.decoder_optimizer = optimizers.follower(self.optimizer)
-        if self.built:
-            self._build_optimizers()
-
-    @property
-    def sides(self) -> list[tuple[keras.Optimizer, list[keras.Variable]]]:
-        """Each optimiser of a compiled model, with the weights that it updates."""
-        if self.schedule == "oneshot":
-            return [(self.optimizer, self.trainable_weights)]
-        return [
-            (self.optimizer, self.encoder.trainable_weights),
-            (self.decoder_optimizer, self.decoder.trainable_weights),
-        ]
-
-    def _build_optimizers(self) -> None:
-        for optimizer, variables in self.sides if self.compiled else []:
-            with self.distribute_strategy.scope():
-                if not optimizer.built:
-                    optimizer.build(variables)
-
-    def fit(self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
-        """As Keras's `fit`, but arrays really are shuffled anew in every epoch."""
-        if kwargs.get("shuffle", True) and shuffling.are_arrays(x):
-            columns = shuffling.as_columns(x, y, kwargs.pop("sample_weight", None))
-            if (fraction := kwargs.pop("validation_split", 0)) and kwargs.get("validation_data") is None:
-                columns, kwargs["validation_data"] = shuffling.hold_out(columns, fraction)
-            kwargs |= {
-                "shuffle": False,
-                "validation_batch_size": kwargs.get("validation_batch_size") or batch_size,
-            }
-            x, y, batch_size = (
-                shuffling.reshuffled(columns, batch_size or 32, self.seed, self.step),
-                None,
-                None,
-            )
-        history = super().fit(x, y, batch_size, *args, **kwargs)
-        if self.schedule == "sequential":  # For `use_ema`; Keras does the same for the encoder.
-            self.decoder_optimizer.finalize_variable_values(self.decoder.trainable_weights)
-        return history
-
     def get_config(self) -> dict[str, Any]:
-        plain = (
-            "latent_dim",
-            "beta",
-            "num_samples",
-            "schedule",
-            "encoder_steps",
-            "eval_samples",
-            "seed",
-            "name",
-            "trainable",
-        )
-        return {name: getattr(self, name) for name in plain} | {
+        return {name: getattr(self, name) for name in (*PLAIN_SETTINGS, "name", "trainable")} | {
             "backbone": keras.saving.serialize_keras_object(self.encoder.backbone),
             "objective": objectives.name_of(self.objective),
             "dtype": self.dtype_policy.name,
@@ -244,7 +173,5 @@ class Bottleneck(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         backbone = keras.saving.deserialize_keras_object(config["backbone"])
-        return cls(**config | {"backbone": backbone, "objective": objectives.from_name(config["objective"])})
-
-    def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
+        parts: dict[str, Any] = {"backbone": backbone, "objective": objectives.from_name(config["objective"])}
+        return cls(**config | parts)

@@ -5,10 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 import tensorflow_probability as tfp
+from tensorflow_probability import distributions as tfd
 
 from vdb_tf.errors import InputError
-
-tfd = tfp.distributions
 
 SCALE_OFFSET = -5.0  # σ starts near softplus(−5) = 0.007, as in Deep VIB.
 SCALE_FLOOR = -40.0  # Far below this, σ is zero in float32 and the rate is infinite.

@@ -5,10 +5,11 @@ Nothing here has state, so a resumed run continues with the numbers that an unbr
 
 import enum
 import math
+from typing import TypeAlias
 
 import tensorflow as tf
 
-Integer = int | tf.Tensor
+Integer: TypeAlias = int | tf.Tensor
 
 
 class Use(enum.IntEnum):

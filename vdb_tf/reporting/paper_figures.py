@@ -1,6 +1,7 @@
 """Figures 2, 3 and 4 of the paper, from plain numbers."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -32,7 +33,7 @@ PANELS = {
     "c": ("rate_bits", "izy_bits"),
     "d": ("beta", "rate_bits"),
 }
-_SPLITS = {
+_SPLITS: dict[str, dict[str, Any]] = {
     "test": {"linestyle": "-", "marker": "o"},
     "train": {"linestyle": "--", "marker": "^", "markerfacecolor": "white"},
 }

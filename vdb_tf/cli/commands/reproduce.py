@@ -54,7 +54,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     output_dir, names = Path(flags.output_dir), flags.only or reproduction.EVERYTHING
     in_checkout = (_COMMITTED / "records").is_dir() and flags.scale != "smoke"
     results_dir = Path(flags.results_dir or (_COMMITTED if in_checkout else output_dir))
-    chosen = {name: flags[name].value for name in ("epochs", "precision", "corruptions")}
+    chosen = {name: getattr(flags, name) for name in ("epochs", "precision", "corruptions")}
     seeds, outcome = sweeping.axis(flags, "seed"), None
     if flags.scale:
         keep = {name: values for name in _NARROWING if (values := sweeping.axis(flags, name))}
