@@ -18,6 +18,8 @@ from vdb_tf.data.pixels import Shape
 from vdb_tf.data.splitting import Labelled
 from vdb_tf.errors import InputError
 
+ROUNDING = 1e-3  # How far floating-point pixels may stray from their range.
+
 log = logging.getLogger(__name__)
 
 
@@ -133,12 +135,12 @@ def _examples(array: _Array, wanted: Shape) -> Any:
 
 
 def _eight_bits(array: _Array, low: float, high: float, shape: Shape) -> Iterator[np.ndarray]:
-    """The pixels from 0 to 255, whichever of the usual ranges they have. Resampling may have overshot it a little."""
-    white = 1 if high < 1.5 else 65_535 if high > 255 and array.dtype == np.uint16 else 255
-    if low < -0.25 * white or high > 1.25 * white or (white == 255 and low < 0 and high < 32):
+    """The pixels from 0 to 255, whichever of the usual ranges they have."""
+    white = 1 if high < 2 else 65_535 if high > 255 and array.dtype == np.uint16 else 255
+    if low < -ROUNDING or high > white + ROUNDING:
         raise InputError(
             f"{array}: expected pixels from 0 to 1 or from 0 to 255, received {low:g} to {high:g}; "
-            "if they are standardised, undo that, since the model scales them itself"
+            "clip them or, if they are standardised, undo that, since the model scales them itself"
         )
     if white != 255 or array.dtype.kind == "f":
         log.warning("%s: pixels from %g to %g are read as 8 bits, with %d as white.", array, low, high, white)
@@ -146,5 +148,5 @@ def _eight_bits(array: _Array, low: float, high: float, shape: Shape) -> Iterato
         if white == 65_535:
             chunk = chunk >> 8
         elif white == 1 or chunk.dtype != np.uint8:
-            chunk = np.rint(chunk.astype(np.float32) * (255 / white)).clip(0, 255)
+            chunk = np.rint(chunk.astype(np.float32) * (255 / white))
         yield chunk.reshape(-1, *shape[1:])

@@ -18,7 +18,7 @@ MOST_PIXELS = 64_000_000
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 
 # For each EXIF orientation: whether to swap the axes, then to flip top to bottom, then left to right.
-TURNS = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
+TURNS = {1: (0, 0, 0), 2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
 ORIENTATION_TAG = 0x0112
 
 File = Path | IO[bytes]
@@ -61,9 +61,9 @@ def _eight_bits(image: Image.Image) -> np.ndarray:
 
 def _turn(image: Image.Image) -> tuple[int, ...]:
     if image.format == "TIFF":  # Pillow turns these itself.
-        return (0, 0, 0)
+        return TURNS[1]
     # A PNG's own `getexif` decodes every pixel, in case the tag follows them. This one uses what has been read.
-    return TURNS.get(Image.Image.getexif(image).get(ORIENTATION_TAG, 1), (0, 0, 0))
+    return TURNS.get(Image.Image.getexif(image).get(ORIENTATION_TAG, 1), TURNS[1])
 
 
 def _size(file: File) -> Shape:
@@ -78,7 +78,7 @@ def _has_colour(file: File) -> bool:
 
 @contextlib.contextmanager
 def _opened(file: File) -> Iterator[Image.Image]:
-    name = file if isinstance(file, Path) else file.name
+    name = file if isinstance(file, Path) else getattr(file, "name", "an image")
     too_large = f"{name}: expected at most {MOST_PIXELS:,} pixels, received"
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):

@@ -55,7 +55,11 @@ def path_of(name: str | Path) -> Path | None:
     path = Path(name).expanduser()
     if path.exists():
         return path
-    if isinstance(name, Path) or name.startswith(("/", ".", "~")) or name.lower().endswith((".npz", "/")):
+    if (
+        isinstance(name, Path)
+        or name.startswith(("/", ".", "~"))
+        or name.lower().endswith(("/", ".npz", *folders.SUFFIXES))
+    ):
         raise InputError(f"{name} does not exist")
     return None
 
@@ -95,6 +99,8 @@ def _state_of(path: Path) -> bytes:
 
 def _read_named(name: str, data_dir: Path, wanted: Shape) -> Labelled:
     publisher = PUBLISHERS.get(name)
+    if Path(name).is_dir() and Path.cwd() != data_dir.resolve():
+        log.warning("%s means the public data set. For the folder of that name, write ./%s", name, name)
     if dataset := read_sample() if name == SAMPLE else publisher and publisher.read(data_dir):
         splits = {
             key: Split(pixels.fit_all(split.images, wanted, f"{name}'s {key} split"), split.labels)

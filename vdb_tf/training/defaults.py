@@ -13,7 +13,7 @@ from vdb_tf.model import load_model
 from vdb_tf.runs.settings import Settings
 
 PAPERS_DATA = ("mnist", "mnist_sample", "cifar10")
-FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 1500, 60
+FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 500, 75
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def settings_for(given: Mapping[str, Any], data_dir: str | Path | None = None) -
 def _suited(dataset: data.Dataset, given: dict[str, Any]) -> dict[str, Any]:
     """The number of steps grows as the root of the number of examples, so a small set gets many more epochs."""
     examples = len(dataset.train)
-    batch_size = given.get("batch_size", 32 if examples < 5000 else 100)
+    batch_size = given.get("batch_size", 8 if examples < 100 else 32 if examples < 10_000 else 100)
     steps = max(FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE * math.sqrt(examples))
     network = given.get("network", "resnet20" if len(dataset.input_shape) == 3 else "mlp")
     return {
