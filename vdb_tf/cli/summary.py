@@ -4,6 +4,8 @@ from typing import Any
 
 from vdb_tf.cli.console import out, print_table
 
+LEAST_J_SHARE = 0.05  # Of H(Y), on the training set
+
 _ROWS = {
     "accuracy": ("Accuracy, L = {L}", ".2%"),
     "accuracy_one_sample": ("Accuracy, one sample", ".2%"),
@@ -43,6 +45,10 @@ def print_scores(metrics: dict[str, Any]) -> None:
         out.print(f"\nActive units: {metrics['test_active_units']} of {metrics['latent_dim']}.")
     if metrics.get("test_collapsed"):
         out.print("This run has collapsed: z says next to nothing about the image. Try a lower --beta.")
+    elif "train_j_bits" in metrics and metrics["train_j_bits"] < LEAST_J_SHARE * metrics["train_label_entropy_bits"]:
+        out.print(
+            "This run has collapsed, or has yet to learn: J(Z;Y) is near zero. Try a lower --beta or more --epochs."
+        )
     if "code_lengths" in metrics:
         _print_code_lengths(metrics["code_lengths"], "label" if "test_accuracy" in metrics else "image")
 

@@ -49,6 +49,10 @@ class Pruning:
         inactive = (rates < INACTIVE_BITS) & (up_to_each <= INACTIVE_SHARE * rates.sum())
         return ~(inactive | self.collapsed)
 
+    @property
+    def active_units(self) -> int:
+        return int(self.active.sum())
+
     def drop_inactive(self, posterior: tfp.distributions.Distribution) -> tfp.distributions.Distribution:
         """e(z|x) with r(z) in the inactive dimensions.
 
@@ -61,7 +65,7 @@ class Pruning:
     def named(self, split: str) -> dict[str, Any]:
         return {
             "latent_dim": len(self.rate_bits),
-            f"{split}_active_units": int(self.active.sum()),
+            f"{split}_active_units": self.active_units,
             f"{split}_collapsed": self.collapsed,
         }
 

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from vdb_tf.data.of_runs import data_of
+from vdb_tf.errors import InputError
 from vdb_tf.evaluation import confusion, foreign
+from vdb_tf.evaluation.inspection import latent_account, scorer_for
 from vdb_tf.evaluation.scorer import Scorer
 from vdb_tf.evaluation.scores import Scores
 from vdb_tf.model import load_model
@@ -25,14 +27,19 @@ def evaluate(
     """
     run = Run.trained(checkpoint_dir)
     examples = data_of(run, data_dir, dataset)
-    test, scorer = examples.test, Scorer(load_model(run.model_path), **options)
-    outcomes = scorer.outcomes(test.images, test.labels)
-    return {
+    test, scorer = examples.test, scorer_for(load_model(run.model_path), **options)
+    scores = {
         "dataset": examples.name,
         "test_examples": len(test),
         "eval_samples": scorer.eval_samples,
         "seed": scorer.seed,
-        **Scores.of(outcomes, test.labels).named("test"),
-        **(foreign.detection(scorer, outcomes, ood_dataset, examples.input_shape, data_dir) if ood_dataset else {}),
-        **confusion.by_class(test.labels, outcomes.predicted, examples.class_names),
     }
+    if isinstance(scorer, Scorer):
+        outcomes = scorer.outcomes(test.images, test.labels)
+        scores |= Scores.of(outcomes, test.labels).named("test")
+        if ood_dataset:
+            scores |= foreign.detection(scorer, outcomes, ood_dataset, examples.input_shape, data_dir)
+        scores |= confusion.by_class(test.labels, outcomes.predicted, examples.class_names)
+    elif ood_dataset:
+        raise InputError(f"ood_dataset: expected none for an autoencoder's run, received {ood_dataset!r}")
+    return scores | latent_account(scorer.model, test, **options)

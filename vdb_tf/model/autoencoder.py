@@ -15,6 +15,8 @@ from vdb_tf.runs import checks
 
 MAX_PIXELS = 64 * 64 * 3  # The networks are dense, so their size grows with the image's.
 
+_DEFAULTS: dict[str, Any] = {"objective": "vib", "latent_dim": 64, "beta": 1.0, "num_samples": 1}
+
 
 class PixelBackbone(keras.layers.Layer):
     """Two layers of ReLUs on the pixels and their histogram. From pixels alone, 253 is hard to tell from 254."""
@@ -63,7 +65,7 @@ class Autoencoder(Bottleneck):
                 f"received {tuple(image_shape)}"
             )
         backbone = PixelBackbone(checks.size("width", width), dtype=kwargs.get("dtype"))
-        super().__init__(backbone, **{"objective": "vib", "latent_dim": 64, "beta": 1.0, "num_samples": 1} | kwargs)
+        super().__init__(backbone, **_DEFAULTS | kwargs)
         if not self.stochastic:
             raise InputError("objective: expected one with a rate, as an autoencoder needs; received 'deterministic'")
         self.image_shape, self.width = tuple(image_shape), width
@@ -91,7 +93,7 @@ class Autoencoder(Bottleneck):
                 f"images: expected uint8 of shape (N, {height}, {width}, {channels}), "
                 f"received {images.dtype} of shape {images.shape}"
             )
-        return images.reshape(-1, *self.image_shape)
+        return images if images.shape[1:] == self.image_shape else images.reshape(-1, *self.image_shape)
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         if not self.encoder.built:
@@ -107,8 +109,13 @@ class Autoencoder(Bottleneck):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"objective": objectives.from_name(config["objective"])})
+        others = {name: value for name, value in config.items() if name != "objective"}
+        return cls(**others, objective=objectives.from_name(config["objective"]))
 
 
 def _flat(images: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(tf.cast(images, tf.float32), [-1, math.prod(images.shape[1:])])
+    pixels = tf.reshape(tf.cast(images, tf.float32), [-1, math.prod(images.shape[1:])])
+    if images.dtype != tf.uint8:  # Images scaled to [0, 1] would otherwise pass for blank ones.
+        levels = tf.clip_by_value(tf.round(pixels), 0, LEVELS - 1)
+        tf.debugging.assert_equal(pixels, levels, "images: expected whole numbers from 0 to 255")
+    return pixels

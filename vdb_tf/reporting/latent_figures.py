@@ -1,27 +1,32 @@
-"""`pruning.png`, the rate of each dimension of z, and `images.png`, what an autoencoder makes of z."""
+"""The rate of each dimension of z, and what an autoencoder makes of z."""
 
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from vdb_tf.reporting.figures import new_figure, save_figure
 
-_LEAST_BITS = 1e-5  # Where the logarithmic axis starts, at the lowest
+_LEAST_BITS = 1e-5  # Lower rates are drawn here, since the axis is logarithmic.
 
 
-def draw_pruning(rate_bits: np.ndarray, active: np.ndarray, path: Path) -> None:
-    """Both arrays are [K]."""
-    order = np.argsort(-rate_bits)
-    rates, active, ranks = np.maximum(rate_bits[order], _LEAST_BITS), active[order], np.arange(1, len(order) + 1)
-    figure = new_figure(7, 3.2)
-    axes = figure.subplots()
-    for name, chosen, style in (("active", active, "C0o"), ("inactive", ~active, "C1x")):
-        axes.plot(ranks[chosen], rates[chosen], style, markersize=4, label=f"{chosen.sum()} {name}")
+def plot_pruning(axes: Axes, rate_bits: ArrayLike, active_units: int) -> None:
+    """`rate_bits` is [K]. The active dimensions are those of highest rate."""
+    rates = np.sort(np.maximum(rate_bits, _LEAST_BITS))[::-1]
+    ranks = np.arange(1, len(rates) + 1)
+    for name, chosen, style in (("active", ranks <= active_units, "C0o"), ("inactive", ranks > active_units, "C1x")):
+        axes.plot(ranks[chosen], rates[chosen], style, markersize=3, label=f"{chosen.sum()} {name}")
     axes.set(xlabel="Dimension of z, by falling rate", ylabel="Rate (bits)", yscale="log")
     axes.set_ylim(min(rates[-1] / 2, 1e-3), max(2 * rates[0], 1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.legend(frameon=False, loc="lower left")
+    axes.legend(frameon=False)
+
+
+def draw_pruning(rate_bits: ArrayLike, active_units: int, path: Path) -> None:
+    figure = new_figure(6, 3.2)
+    plot_pruning(figure.subplots(), rate_bits, active_units)
     save_figure(figure, path)
 
 

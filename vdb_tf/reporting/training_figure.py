@@ -1,12 +1,14 @@
-"""`training.png`: the main score by epoch, and the path through the information plane."""
+"""`training.png`: the main score by epoch, the path through the information plane, and the units in use."""
 
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from vdb_tf.reporting.figures import new_figure, save_figure
+from vdb_tf.reporting.latent_figures import plot_pruning
 
 
 class _Axis(NamedTuple):
@@ -23,11 +25,14 @@ _AUTOENCODER = (
 )
 
 
-def draw_training(history: pd.DataFrame, path: Path) -> None:
+def draw_training(history: pd.DataFrame, path: Path, pruning: tuple[np.ndarray, int] | None = None) -> None:
+    """`pruning` is the final rate of each dimension of z, and the number of active units."""
     score, fit = _CLASSIFIER if "test_accuracy" in history else _AUTOENCODER
     history = history.dropna(subset=f"test_{score.column}")
-    figure = new_figure(10, 3.8)
-    curve, plane = figure.subplots(1, 2)
+    figure = new_figure(14 if pruning else 10, 3.8)
+    curve, plane, *units = figure.subplots(1, 3 if pruning else 2)
+    if pruning:
+        plot_pruning(units[0], *pruning)
     has_rate = history["test_rate_bits"].notna().all()
     for split, (colour, marker) in _SPLITS.items():
         values = score.scale * history[f"{split}_{score.column}"]

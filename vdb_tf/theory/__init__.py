@@ -4,6 +4,7 @@ Joints are indexed p[y, x, z] or p[y, x], and the rows of a channel are distribu
 `vdb_tf.theory.figures`.
 """
 
+from vdb_tf.theory.bits_back import CodeLengths, code_lengths
 from vdb_tf.theory.certificate import NotCertifiedError
 from vdb_tf.theory.channels import BayesRisks, Deficiency, bayes_risks, deficiency
 from vdb_tf.theory.curves import Curve, CurvePoint, db_curve, ib_curve
@@ -21,6 +22,7 @@ from vdb_tf.theory.report import Comparison, compare
 
 __all__ = [
     "BayesRisks",
+    "CodeLengths",
     "Comparison",
     "Curve",
     "CurvePoint",
@@ -31,6 +33,7 @@ __all__ = [
     "NotCertifiedError",
     "UniqueInformation",
     "bayes_risks",
+    "code_lengths",
     "compare",
     "db_curve",
     "decompose",

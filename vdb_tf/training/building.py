@@ -47,7 +47,8 @@ class Blueprint:
         return model
 
     def _new_model(self, dataset: Dataset, precision: str) -> DeficiencyBottleneck | Autoencoder:
-        options = {name: getattr(self.settings, name) for name in _MODEL_SETTINGS} | {"objective": self._objective}
+        options = {name: getattr(self.settings, name) for name in _MODEL_SETTINGS}
+        options["objective"] = self._objective
         if self.settings.network == AUTOENCODER:
             return Autoencoder(dataset.input_shape, **options)
         return DeficiencyBottleneck(self._new_backbone(dataset, precision), len(dataset.class_names), **options)

@@ -15,7 +15,7 @@ import tensorflow as tf
 from vdb_tf import data, files
 from vdb_tf.errors import InputError, VdbError
 from vdb_tf.evaluation.bounds import BoundScorer
-from vdb_tf.evaluation.inspection import draw_figures, scorer_for
+from vdb_tf.evaluation.inspection import draw_reconstructions, scorer_for
 from vdb_tf.evaluation.pruning import pruning
 from vdb_tf.evaluation.scorer import Scorer
 from vdb_tf.model import load_model
@@ -23,7 +23,7 @@ from vdb_tf.model.objectives import Objective
 from vdb_tf.reporting.training_figure import draw_training
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import AUTOENCODER, Settings
-from vdb_tf.training import checkpoints, devices
+from vdb_tf.training import checkpoints, devices, earlier_models
 from vdb_tf.training.building import Blueprint
 from vdb_tf.training.trainer import Trainer
 
@@ -127,22 +127,22 @@ class _Runner:
 
     def finish(self) -> None:
         """Saves a float32 model with no optimiser, and scores that very file."""
-        run = self.run
+        run, test_images = self.run, self.dataset.test.images
         final = self.blueprint.build(self.dataset, "float32")
         with self.trainer.average.in_place():
             final.set_weights(self.model.get_weights())
+        if self.settings.network == AUTOENCODER:
+            earlier_models.keep(run)
+            draw_reconstructions(final, test_images, run.path / "images.png")
         with files.atomic(run.model_path) as partial:
             final.save(partial)
-            saved = load_model(partial)
-            scores = self._scores(scorer_for(saved))
-        if saved.stochastic:
-            usage = pruning(saved, self.dataset.test.images)
-            scores |= usage.named("test")
-            draw_figures(saved, usage, self.dataset.test.images, run.path)
+            scores = self._scores(scorer_for(load_model(partial)))
+            usage = pruning(final, test_images) if final.stochastic else None
+        scores |= usage.named("test") if usage else {}
         seconds = sum(row["training_seconds"] + row.get("scoring_seconds", 0) for row in self.history)
         files.write_json(run.metrics_path, {"epochs": len(self.history), "seconds": round(seconds, 1), **scores})
         run.write_history(self.history)
-        draw_training(run.history, run.figure_path)
+        draw_training(run.history, run.figure_path, (usage.rate_bits, usage.active_units) if usage else None)
         run.mark("finished")
 
     def _scores(self, scorer: Scorer | BoundScorer) -> dict[str, Any]:

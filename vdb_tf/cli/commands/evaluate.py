@@ -1,5 +1,6 @@
-"""Scores a trained run on a test split: accuracy, calibration, the information terms and each class's recall.
+"""Scores a trained run on a test split: the information terms, code lengths and the units in use.
 
+A classifier also gets its accuracy, calibration and each class's recall.
 With no other flags, the scores are those in the run's metrics.json. The run folder is only read.
 """
 
@@ -24,27 +25,39 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_integer("seed", None, "Sets the noise. By default, the run's.", flag_values=flags)
     options.define(flags, "batch_size", 250, more="It changes no score.")
     options.define(flags, "data_dir")
-    options.define(flags, "output_dir", more="If given, it gets evaluation.json and confusion.png.")
+    options.define(flags, "output_dir", more="If given, it gets evaluation.json, confusion.png and pruning.png.")
 
 
 def run(flags: absl_flags.FlagValues) -> None:
     checkpoint_dir = options.required(flags, "checkpoint_dir")
     start_tensorflow()
     from vdb_tf.evaluation.runs import evaluate
-    from vdb_tf.reporting.confusion_figure import draw_confusion
 
     passed = ("dataset", "ood_dataset", "data_dir", "eval_samples", "seed", "batch_size")
     scores = evaluate(checkpoint_dir, **{name: flags[name].value for name in passed})
     out.print(f"{checkpoint_dir} on {scores['test_examples']:,} test examples of {scores['dataset']}")
     summary.print_scores(scores)
-    _print_classes(scores)
+    if "recall" in scores:
+        _print_classes(scores)
     if flags.ood_dataset:
         _print_detection(scores)
     if flags.output_dir:
-        folder = Path(flags.output_dir).expanduser()
-        files.write_json(folder / "evaluation.json", scores)
+        _write(scores, Path(flags.output_dir).expanduser())
+
+
+def _write(scores: dict[str, Any], folder: Path) -> None:
+    from vdb_tf.reporting.confusion_figure import draw_confusion
+    from vdb_tf.reporting.latent_figures import draw_pruning
+
+    files.write_json(folder / "evaluation.json", scores)
+    written = ["evaluation.json"]
+    if "confusion_matrix" in scores:
         draw_confusion(scores["confusion_matrix"], scores["class_names"], folder / "confusion.png")
-        out.print(f"\nWrote evaluation.json and confusion.png in {folder}")
+        written.append("confusion.png")
+    if "rate_bits_by_dimension" in scores:
+        draw_pruning(scores["rate_bits_by_dimension"], scores["test_active_units"], folder / "pruning.png")
+        written.append("pruning.png")
+    out.print(f"\nWrote {', '.join(written)} in {folder}")
 
 
 def _print_classes(scores: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from vdb_tf.runs.settings import AUTOENCODER, Settings
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     training.define_flags(flags, Settings(network=AUTOENCODER))
+    options.define(flags, "image_size")
     flags["objective"].help = (
         "vib (at β = 1, the ELBO), vdb (samples averaged inside the logarithm), or iwae (the rate inside it too). "
         "They differ only with --num_samples above 1."

@@ -1,0 +1,92 @@
+import math
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import vdb_tf
+from vdb_tf.cli import summary
+from vdb_tf.data import Split
+from vdb_tf.evaluation.inspection import latent_account
+from vdb_tf.evaluation.pruning import Pruning, pruning
+from vdb_tf.model import Autoencoder
+from vdb_tf.model.optimizers import FusedAdam
+
+RANDOM = np.random.default_rng(0)
+Y = np.arange(300) % 3
+X = (2 * np.eye(3, 5)[Y] + RANDOM.normal(size=(300, 5)) / 2).astype("float32")
+
+
+def settle(model, *data, rate, steps):
+    """Trains until the rate of learning has decayed to nothing."""
+    model.build(data[0].shape)
+    model.compile(FusedAdam(keras.optimizers.schedules.CosineDecay(rate, steps)), metrics=[])
+    step = tf.function(lambda: model.train_step(tuple(map(tf.constant, data))), autograph=False)
+    for _ in range(steps):
+        step()
+    return model
+
+
+def classifier(beta):
+    keras.utils.set_random_seed(0)
+    backbone = keras.layers.Dense(16, activation="tanh")
+    model = vdb_tf.DeficiencyBottleneck(backbone, 3, latent_dim=8, beta=beta, objective="vib", num_samples=4)
+    return settle(model, X, Y, rate=0.1, steps=600)
+
+
+def test_the_rates_of_known_gaussians():
+    mean = np.array([[2, 0, 1.0], [-2, 0, 1.0]])
+    usage = Pruning.of(mean, np.array([[0.5, 1, 1]] * 2))
+    assert usage.rate_bits * math.log(2) == pytest.approx([(4 + 0.25 - 1) / 2 + math.log(2), 0, 0.5])
+    assert usage.information_bits == pytest.approx(math.log2(4.25 / 0.25) / 2)
+    assert usage.active.tolist() == [True, False, True]
+
+
+def test_a_rate_that_is_spread_thinly_is_not_inactive():
+    usage = Pruning.of(RANDOM.normal(size=(100, 256)) / 12, np.ones((100, 256)))
+    assert usage.rate_bits.max() < 0.01 < 1 < usage.rate_bits.sum()
+    assert usage.active_units > 250
+
+
+def test_an_encoder_that_ignores_its_input_has_collapsed_whatever_its_rate():
+    usage = Pruning.of(np.full((10, 4), 3.0), np.full((10, 4), 0.1))
+    assert (usage.collapsed, usage.active_units) == (True, 0)
+
+
+def test_dropping_a_classifiers_inactive_dimensions_moves_no_probability_by_more_than_a_hundredth():
+    model = classifier(beta=0.1)
+    usage, posterior = pruning(model, X, batch_size=70), model.encode(X)
+    assert 0 < usage.active_units < 8
+    assert usage.rate_bits.sum() == pytest.approx(vdb_tf.score(model, X, Y).rate_bits, rel=1e-4)
+    whole = model.classify(posterior).numpy()
+    assert model.classify(usage.drop_inactive(posterior)).numpy() == pytest.approx(whole, abs=0.01)
+    but_the_best = Pruning(np.where(usage.rate_bits == usage.rate_bits.max(), 0, usage.rate_bits), math.inf)
+    assert np.abs(model.classify(but_the_best.drop_inactive(posterior)) - whole).max() > 0.2
+
+
+def test_dropping_an_autoencoders_inactive_dimensions_moves_no_pixel_by_more_than_two_levels():
+    keras.utils.set_random_seed(0)
+    x = (255 * (np.eye(3, 8)[Y[:30]].repeat(2, axis=1))).astype(np.uint8).reshape(-1, 4, 4, 1)
+    model = settle(Autoencoder((4, 4, 1), width=16, latent_dim=6), x, rate=0.02, steps=800)
+    usage = pruning(model, x)
+    assert 0 < usage.active_units < 6
+    assert model(x).numpy() == pytest.approx(x, abs=25)
+    assert model.decode(usage.drop_inactive(model.encode(x)).mean()).numpy() == pytest.approx(model(x).numpy(), abs=2)
+
+
+def test_a_collapsed_run_says_so(capsys):
+    model = classifier(beta=2)
+    scores = {"eval_samples": 12} | vdb_tf.score(model, X, Y).named("test") | latent_account(model, Split(X, Y))
+    summary.print_scores(scores)
+    out = capsys.readouterr().out
+    assert "Active units: 0 of 8" in out
+    assert "has collapsed" in out
+    assert scores["code_lengths"]["bits_back_bits"] == pytest.approx(math.log2(3), abs=0.02)
+
+
+@pytest.mark.parametrize(("j_bits", "collapsed"), [(1.5, False), (0.01, True)])
+def test_a_run_with_no_count_of_units_is_judged_by_its_j(capsys, j_bits, collapsed):
+    scores = {"rate_bits": 3.0, "j_bits": j_bits, "label_entropy_bits": math.log2(3)}
+    summary.print_scores({"eval_samples": 12} | {f"train_{name}": value for name, value in scores.items()})
+    assert ("collapsed" in capsys.readouterr().out) == collapsed
