@@ -46,7 +46,14 @@ def test_the_rates_of_known_gaussians():
 def test_a_rate_that_is_spread_thinly_is_not_inactive():
     usage = Pruning.of(RANDOM.normal(size=(100, 256)) / 12, np.ones((100, 256)))
     assert usage.rate_bits.max() < 0.01 < 1 < usage.rate_bits.sum()
-    assert usage.active_units > 250
+    assert usage.active_units > 245
+
+
+def test_the_jitter_of_unused_dimensions_is_not_activity():
+    """Adam leaves their σ a little off 1, which costs about a hundredth of a bit in each."""
+    mean = RANDOM.normal(size=(100, 64)) * (np.arange(64) < 26)
+    deviation = np.where(np.arange(64) < 26, 0.15, 1 + RANDOM.normal(size=(100, 64)) / 10)
+    assert Pruning.of(mean, deviation).active.tolist() == [True] * 26 + [False] * 38
 
 
 def test_an_encoder_that_ignores_its_input_has_collapsed_whatever_its_rate():

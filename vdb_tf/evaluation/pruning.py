@@ -10,8 +10,8 @@ import tensorflow_probability as tfp
 from vdb_tf.errors import InputError
 from vdb_tf.model.bottleneck import Bottleneck
 
-INACTIVE_BITS = 0.01  # Each inactive dimension has a lower rate than this,
-INACTIVE_SHARE = 0.01  # and all together have at most this share: a rate can be spread thinly and still matter.
+INACTIVE_BITS = 0.05  # Each inactive dimension has a lower rate than this,
+INACTIVE_SHARE = 0.02  # and all together have at most this share: a rate can be spread thinly and still matter.
 COLLAPSED_BITS = 0.1
 
 
