@@ -60,10 +60,10 @@ def _builder(name: str, data_dir: Path) -> tfds.core.DatasetBuilder:
 
 def _keys(builder: tfds.core.DatasetBuilder, name: str) -> tuple[str, str]:
     features = builder.info.features
-    for keys in (builder.info.supervised_keys or (), ("image", "label")):
+    for keys in (builder.info.supervised_keys or [], ("image", "label")):
         match [features[key] if isinstance(key, str) and key in features else None for key in keys]:
             case [tfds.features.Image(), tfds.features.ClassLabel()]:
-                return keys
+                return keys[0], keys[1]
     raise InputError(f"dataset: expected images with a class each, but {name} has {', '.join(features.keys())}")
 
 

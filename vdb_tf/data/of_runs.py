@@ -36,9 +36,9 @@ def data_of(run: Run, data_dir: str | Path | None = None, dataset: str | None = 
             if (moved := divide(other, settings.validation_fraction)).fingerprint == trained_on["fingerprint"]:
                 return moved
     part = next(name for name in reversed(SPLITS) if name in other.splits)
-    if part != "test":
-        log.warning("%s has no test split, so all of its %s examples are scored.", dataset, part)
     test = other.splits[part]
+    if part != "test":
+        log.warning("%s has no test split, so %d examples are scored, trained on or not.", dataset, len(test))
     return Dataset(other.name, other.source, other.splits.get("train", test), test, other.class_names)
 
 

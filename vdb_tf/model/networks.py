@@ -63,11 +63,12 @@ class Standardization(layers.Layer):
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         if training:
             self.batches.assign_add(1.0)
-            from_old_mean = inputs - self.mean
-            self.mean.assign_add(tf.reduce_mean(from_old_mean, axis=0) / self.batches)
-            spread = tf.reduce_mean(from_old_mean * (inputs - self.mean), axis=0)  # Welford's update
+            mean, variance = tf.nn.moments(inputs, axes=[0])
+            shift = mean - self.mean
+            self.mean.assign_add(shift / self.batches)
+            spread = variance + shift**2 * (1 - 1 / self.batches)  # Welford's update, a batch at a time
             self.variance.assign_add((spread - self.variance) / self.batches)
-        scores = tf.math.divide_no_nan(inputs - self.mean, tf.sqrt(tf.maximum(self.variance, 0.0)))
+        scores = tf.math.divide_no_nan(inputs - self.mean, tf.sqrt(self.variance))
         return tf.clip_by_value(scores, -self.LIMIT, self.LIMIT)
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -30,7 +30,7 @@ def write_predictions(table: pd.DataFrame, path: str | Path) -> None:
             table.to_json(partial, orient="records", lines=True, force_ascii=False, double_precision=15)
         else:  # Without the byte-order mark, Excel garbles any name that isn't ASCII.
             guarded = table.assign(**{column: table[column].map(as_text) for column in ("file", "class_name")})
-            guarded.to_csv(partial, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_MINIMAL)
+            guarded.to_csv(partial, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
 
 
 def as_text(name: str) -> str:

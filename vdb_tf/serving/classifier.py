@@ -11,6 +11,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.model import DeficiencyBottleneck, load_model
 from vdb_tf.model.encoder import rate_of
 from vdb_tf.runs.folder import Run
+from vdb_tf.runs.settings import AUTOENCODER
 from vdb_tf.training import custom
 
 Trained = str | Path | DeficiencyBottleneck  # A run folder, or a model
@@ -27,7 +28,7 @@ class Classifier:
         """By default, a run's classes have its data's names, and a bare model's are numbered."""
         if isinstance(trained, str | Path):
             run = Run.trained(trained)
-            if run.config["settings"]["network"] == "autoencoder":
+            if run.settings.network == AUTOENCODER:
                 raise InputError(f"{run.path}: expected a classifier's run, received an autoencoder's")
             model, names = load_model(run.model_path, compile=False), run.config["data"]["class_names"]
         elif isinstance(trained, DeficiencyBottleneck) and trained.built:

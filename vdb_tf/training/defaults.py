@@ -10,7 +10,7 @@ from vdb_tf import data
 from vdb_tf.data.pixels import Shape, in_words
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
-from vdb_tf.runs.settings import Settings
+from vdb_tf.runs.settings import AUTOENCODER, Settings
 
 PAPERS_DATA = ("mnist", "mnist_sample", "cifar10")
 FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 500, 75
@@ -28,8 +28,9 @@ def settings_for(given: Mapping[str, Any], data_dir: str | Path | None = None) -
     settings = Settings(**given)  # Any bad value is refused before the data is read.
     takes = _input_shape_of(settings.network) if settings.network.endswith(".keras") else None
     if takes and len(takes) == 3 and takes[0] and takes[0] == takes[1]:
-        settings = Settings(**(given := {"image_size": takes[0]} | given))
-    if settings.dataset in PAPERS_DATA and takes is None:
+        given.setdefault("image_size", takes[0])
+        settings = Settings(**given)
+    if settings.network == AUTOENCODER or (settings.dataset in PAPERS_DATA and takes is None):
         return settings
     dataset = data.load_for(settings, data_dir)
     if takes is not None:

@@ -7,7 +7,8 @@ from absl import flags as absl_flags
 
 from vdb_tf.cli import options, training
 from vdb_tf.cli.startup import start_tensorflow
-from vdb_tf.runs.settings import Settings
+from vdb_tf.errors import InputError
+from vdb_tf.runs.settings import AUTOENCODER, Settings
 
 SUITED = ("network", "recipe", "epochs", "batch_size", "latent_dim")
 
@@ -22,6 +23,8 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues) -> None:
     options.required(flags, "dataset")
+    if flags.network == AUTOENCODER:
+        raise InputError("network: expected a classifier's, received autoencoder; use train_autoencoder")
     start_tensorflow()
     from vdb_tf.training.defaults import settings_for
 

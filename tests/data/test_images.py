@@ -1,0 +1,70 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from vdb_tf.data import pixels
+from vdb_tf.data.image_files import decode
+from vdb_tf.errors import InputError
+
+COLOUR = np.random.default_rng(0).integers(256, size=(6, 10, 3), dtype=np.uint8)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_is_applied_as_pillow_applies_it(orientation, suffix, tmp_path):
+    (exif := Image.Exif())[0x0112] = orientation
+    Image.fromarray(COLOUR).save(path := tmp_path / f"turned.{suffix}", exif=exif)
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(decode(path), ImageOps.exif_transpose(image))
+    assert decode(path).shape == ((6, 10, 3) if orientation < 5 else (10, 6, 3))
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
+def test_sixteen_bits_are_scaled_and_not_clipped(suffix, tmp_path):
+    Image.fromarray(COLOUR[..., 0].astype(np.uint16) * 257).save(path := tmp_path / f"deep.{suffix}")
+    np.testing.assert_array_equal(decode(path), COLOUR[..., :1])
+
+
+def test_what_is_transparent_is_white(tmp_path):
+    Image.fromarray(np.uint8([[[0, 0, 0, 0], [0, 0, 0, 255], [0, 100, 255, 51]]])).save(path := tmp_path / "ink.png")
+    assert decode(path).tolist() == [[[255] * 3, [0] * 3, [204, 224, 255]]]
+
+
+def test_resizing_takes_the_mean_over_each_new_pixels_area():
+    random = np.random.default_rng(0)
+    for height, width, new_height, new_width in random.integers(1, 14, size=(50, 4)):
+        image = random.integers(256, size=(height, width, 3), dtype=np.uint8)
+        fine = image.repeat(new_height, axis=0).repeat(new_width, axis=1)
+        means = fine.reshape(new_height, height, new_width, width, 3).mean(axis=(1, 3))
+        assert np.abs(pixels.fit(image, (new_height, new_width, 3)) - means).max() <= 0.5
+
+
+def test_colour_turns_grey_as_in_pillow():
+    expected = np.asarray(Image.fromarray(COLOUR).convert("L"))
+    np.testing.assert_array_equal(pixels.fit(COLOUR, (6, 10, 1))[..., 0], expected)
+
+
+def test_the_usual_size_is_the_median_up_to_a_limit():
+    assert pixels.usual_size([(28, 28), (28, 28), (900, 900)]) == (28, 28)
+    assert pixels.usual_size([(3000, 4000)]) == (48, 64)
+
+
+@pytest.mark.parametrize("side", [8001, 10_000, 50_000])
+def test_a_huge_image_is_refused_from_its_header(side, tmp_path):
+    Image.fromarray(COLOUR).save(path := tmp_path / "huge.png")
+    content = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
+    path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+    with pytest.raises(InputError, match=r"huge\.png: expected at most 64,000,000 pixels"):
+        decode(path)
+
+
+def test_what_could_only_be_guessed_at_is_refused(tmp_path):
+    Image.fromarray(COLOUR[..., 0] / np.float32(255)).save(tmp_path / "float.tif")
+    Image.fromarray(COLOUR).save(tmp_path / "film.gif", save_all=True, append_images=[Image.fromarray(~COLOUR)])
+    for name, cause in (("float.tif", "no set range"), ("film.gif", "several frames")):
+        with pytest.raises(InputError, match=f"{name}.*{cause}"):
+            decode(tmp_path / name)
