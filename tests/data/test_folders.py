@@ -69,7 +69,7 @@ def test_a_folder_as_people_have_it_equals_a_clean_one(tmp_path, notes):
 
 def test_one_colour_image_makes_a_colour_set_and_a_change_is_seen(tmp_path):
     assert data.load(write(tmp_path), image_size=4).input_shape == (4, 4, 1)
-    Image.new("RGB", (8, 6), "red").save(tmp_path / "10/9.png")
+    Image.new("RGB", (8, 6), "red").quantize().save(tmp_path / "10/9.png")
     assert data.load(tmp_path, image_size=4).input_shape == (4, 4, 3)
 
 
@@ -83,6 +83,13 @@ def test_splits_are_found_however_spelt_and_the_test_split_may_lack_a_class(name
     assert dataset.test.labels.tolist() == [1, 1, 1, 2, 2, 2]
     with pytest.raises(InputError, match="its own validation split"):
         data.load(tmp_path, validation_fraction=0.2)
+
+
+def test_a_run_kept_among_the_classes_is_not_one_of_them(tmp_path):
+    (run := write(tmp_path) / "runs/first").mkdir(parents=True)
+    for name in ("config.json", "history.csv", "training.png"):
+        shutil.copy(tmp_path / "2/0.png", run / name)
+    assert data.load(tmp_path).class_names == CLASSES
 
 
 def test_a_class_may_be_called_train(tmp_path):

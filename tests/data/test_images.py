@@ -28,6 +28,12 @@ def test_sixteen_bits_are_scaled_and_not_clipped(suffix, tmp_path):
     np.testing.assert_array_equal(decode(path), COLOUR[..., :1])
 
 
+def test_sixteen_bits_that_come_out_black_are_named(tmp_path, notes):
+    Image.fromarray(COLOUR[..., 0].astype(np.uint16)).save(tmp_path / "dim.png")
+    assert not decode(tmp_path / "dim.png").any()
+    assert "dim.png is read as black" in notes[0]
+
+
 def test_what_is_transparent_is_white(tmp_path):
     Image.fromarray(np.uint8([[[0, 0, 0, 0], [0, 0, 0, 255], [0, 100, 255, 51]]])).save(path := tmp_path / "ink.png")
     assert decode(path).tolist() == [[[255] * 3, [0] * 3, [204, 224, 255]]]

@@ -49,15 +49,16 @@ def images_in(root: Path) -> list[Path]:
         raise InputError(f"{root}: expected image files, such as .png or .jpg; received none")
     if others:
         named = ", ".join(str(path.relative_to(root)) for path in others[:3]) + (", ..." if others[3:] else "")
-        log.warning("%s: left out %d files or empty folders that are not images: %s", root, len(others), named)
+        log.warning("%s: left out %d files or folders that hold no examples: %s", root, len(others), named)
     return sorted(set(found) - set(others), key=lambda path: naming.natural_order(str(path)))
 
 
 def leaves(folder: Path) -> Iterator[Path]:
-    """The files below a folder, or the folder itself if it is empty."""
+    """The files below a folder. An empty folder stands for itself, as does a run folder, whose figures aren't data."""
     with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not entry.name.startswith(".") and entry.name.lower() not in _LITTER]
-    for entry in sorted(entries, key=lambda entry: entry.name):
-        yield from leaves(Path(entry)) if entry.is_dir() else [Path(entry)]
-    if not entries:
+        entries = {e.name: e for e in listing if not e.name.startswith(".") and e.name.lower() not in _LITTER}
+    if not entries or entries.keys() >= {"config.json", "history.csv"}:
         yield folder
+        return
+    for _, entry in sorted(entries.items()):
+        yield from leaves(Path(entry)) if entry.is_dir() else [Path(entry)]

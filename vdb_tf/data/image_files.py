@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from vdb_tf.data import pixels, storage
 from vdb_tf.data.pixels import Shape
@@ -50,9 +50,11 @@ def decode(file: File) -> np.ndarray:
     return (values.swapaxes(0, 1) if swap else values)[:: -1 if flip else 1, :: -1 if mirror else 1]
 
 
-def _eight_bits(image: Image.Image) -> np.ndarray:
+def _eight_bits(image: ImageFile.ImageFile) -> np.ndarray:
     if image.mode.startswith("I"):  # Grey of 16 bits, which Pillow would clip. It keeps colour's high byte itself.
         values = np.asarray(image)
+        if 0 < values.max() < 256:
+            log.warning("%s is read as black: it has 16 bits, but no value above 255.", image.filename or "An image")
         return np.where(values == image.info.get("transparency"), 255, values >> 8).astype(np.uint8)
     if image.has_transparency_data:
         return pixels.on_white(np.asarray(image.convert("RGBA")))
@@ -72,12 +74,15 @@ def _size(file: File) -> Shape:
 
 
 def _has_colour(file: File) -> bool:
+    with _opened(file) as image:
+        if Image.getmodebase(image.mode) == "L":
+            return False
     values = decode(file)
     return bool((values != values[..., :1]).any())
 
 
 @contextlib.contextmanager
-def _opened(file: File) -> Iterator[Image.Image]:
+def _opened(file: File) -> Iterator[ImageFile.ImageFile]:
     name = file if isinstance(file, Path) else getattr(file, "name", "an image")
     too_large = f"{name}: expected at most {MOST_PIXELS:,} pixels, received"
     try:
