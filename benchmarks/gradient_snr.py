@@ -16,6 +16,7 @@ from vdb_tf.reporting.figures import new_figure, save_figure
 
 IMAGES, DRAWS, NUM_SAMPLES = 20, 64, (1, 4, 16, 64, 256)
 PANELS = {"snr": "Signal-to-noise ratio", "signal": "Signal, ‖E g‖", "noise": "Noise, √(tr Var g)"}
+TICKS = {"snr": (0.5, 1, 2, 5, 10), "signal": (5, 10, 20, 50), "noise": (5, 10, 20, 50)}
 
 
 def draw(table: pd.DataFrame, path: Path) -> None:
@@ -25,7 +26,8 @@ def draw(table: pd.DataFrame, path: Path) -> None:
             axes.loglog(rows["num_samples"], rows[column], marker=marker, label=name)
         axes.set(xlabel="M", ylabel=label)
         axes.set_xticks(NUM_SAMPLES, map(str, NUM_SAMPLES))
-        axes.set_xticks([], minor=True)
+        axes.set_yticks(ticks := TICKS[column], map(str, ticks))
+        axes.minorticks_off()
     figure.axes[0].legend(frameon=False)
     save_figure(figure, path)
 

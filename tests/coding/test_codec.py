@@ -81,7 +81,7 @@ def test_images_come_back_in_their_shape_and_never_grow(model, images, choose):
     assert len(content) <= chosen.size + OVERHEAD
 
 
-@pytest.mark.parametrize("scale", [0, 1, 50])
+@pytest.mark.parametrize("scale", [0, 1, 10_000])
 def test_the_chain_is_lossless_whatever_the_weights(scale):
     random = np.random.default_rng(scale)
     wild = Autoencoder((2, 3, 3), width=5, latent_dim=2)

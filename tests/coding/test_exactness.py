@@ -6,7 +6,7 @@ import scipy.special
 import scipy.stats
 
 from vdb_tf.coding import fixed_point
-from vdb_tf.coding.fixed_point import GRID, LARGEST, ONE, TOTAL
+from vdb_tf.coding.fixed_point import GRID, ONE, TOTAL
 from vdb_tf.coding.integer_model import IntegerModel
 from vdb_tf.coding.stack import Stack
 from vdb_tf.errors import InputError
@@ -61,16 +61,23 @@ def test_constriction_uses_our_counts_as_they_are(size):
 def test_a_layer_is_exact_when_its_sums_are_near_the_limit():
     random = np.random.default_rng(0)
     kernel = np.repeat([[8.0], [-8.0]], 1000, axis=0) + random.uniform(-1e-3, 1e-3, (2000, 50))
-    layer, x = fixed_point.Dense(kernel, random.normal(size=50)), LARGEST - random.integers(1000, size=2000)
+    layer = fixed_point.Dense(kernel, random.normal(size=50))
+    x = layer.limit - random.integers(1000, size=2000)
     whole = [part.astype(np.int64).astype(object) for part in (x, layer.kernel, layer.bias)]
-    expected = (whole[0] @ whole[1] + whole[2] * ONE) // ONE
-    assert np.abs(expected).max() < LARGEST
-    assert layer(x).tolist() == expected.tolist()
+    assert 2**51 < (whole[0] @ abs(whole[1])).max() <= 2**52
+    assert layer(x).tolist() == ((whole[0] @ whole[1] + whole[2] * ONE) // ONE).tolist()
+    assert layer(x * 2**20).tolist() == layer(np.full(2000, layer.limit)).tolist()
 
 
-@pytest.mark.parametrize("weight", [9, np.nan, np.inf])
+def test_huge_logits_keep_their_differences():
+    """Training drives the logits of pixels that are always blank into the thousands."""
+    logits = fixed_point.Dense(np.array([[5.0, 5.0]]), np.array([0, np.log(3)]))(np.array([100_000 * ONE]))
+    assert fixed_point.softmax(logits) / TOTAL == pytest.approx([0.25, 0.75], rel=0.01)
+
+
+@pytest.mark.parametrize("weight", [9000, np.nan, np.inf])
 def test_weights_whose_sums_could_round_are_refused(weight):
-    with pytest.raises(InputError, match="expected weights"):
+    with pytest.raises(InputError, match="expected a unit's weights"):
         fixed_point.Dense(np.full((2000, 1), weight), np.zeros(1))
 
 
@@ -84,7 +91,7 @@ def test_softmax_gives_positive_counts_near_the_real_one(spread):
 
 
 def test_extreme_gaussians_dont_overflow():
-    mean, raw = np.array([-LARGEST, LARGEST, 0]), np.array([-LARGEST, -LARGEST, LARGEST])
+    mean, raw = 2**38 * np.array([[-1, 1, 0], [-1, -1, 1]])
     counts = fixed_point.softmax(fixed_point.gaussian_logits(mean, fixed_point.precision(raw)))
     assert counts[0, 0] == counts[1, -1] == TOTAL - 512
     assert counts[2, 0] / counts[2, 256] == pytest.approx(np.exp(-((8 / 6) ** 2) / 2), rel=0.01)

@@ -12,26 +12,26 @@ from vdb_tf.errors import InputError
 
 BITS = 14
 ONE = 2**BITS
-LARGEST = 1024 * ONE  # Outputs of layers are clipped here.
 TOTAL = 2**24  # The counts of a distribution sum to this.
 GRID = np.arange(-256, 257) * (ONE // 32)  # The values of each dimension of z: −8 to 8, in steps of 1/32
 
 
 class Dense:
-    """x W + b. Whole numbers below 2⁵³ add and multiply exactly in float64, so the order of the sum can't matter."""
+    """x W + b. Whole numbers below 2⁵³ add and multiply exactly in float64, so the order of the sum can't matter.
+
+    Inputs are clipped to `limit`, which keeps every sum within 2⁵². For ordinary weights it stands for millions.
+    """
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         self.kernel, self.bias = (np.rint(np.asarray(part).astype(np.float64) * ONE) for part in (kernel, bias))
         reach = (np.abs(self.kernel).sum(axis=0) + np.abs(self.bias)).max()
-        if not reach * LARGEST < 2**52:
-            raise InputError(
-                f"model: expected weights into each unit whose sizes sum to under {2**52 // LARGEST // ONE:,}, "
-                f"received {reach / ONE:.3g}"
-            )
+        if not reach * ONE < 2**52:
+            raise InputError(f"model: expected a unit's weights to sum to under 2^24 in size, received {reach / ONE:g}")
+        self.limit = 2**52 // (int(reach) + 1)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        sums = (x.astype(np.float64) @ self.kernel + self.bias * ONE).astype(np.int64)
-        return np.clip(sums >> BITS, -LARGEST, LARGEST)
+        sums = np.clip(x, -self.limit, self.limit).astype(np.float64) @ self.kernel + self.bias * ONE
+        return sums.astype(np.int64) >> BITS
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from vdb_tf.coding import fixed_point
-from vdb_tf.coding.fixed_point import GRID, LARGEST, ONE, Dense, gaussian_logits, softmax
+from vdb_tf.coding.fixed_point import GRID, ONE, Dense, gaussian_logits, softmax
 from vdb_tf.errors import InputError
 from vdb_tf.model import Autoencoder
 from vdb_tf.model.pixels import BANDS, FEATURES, LEVELS, SHADES
@@ -29,7 +29,7 @@ class IntegerModel:
         self._decoder = _rounded(*model.decoder.hidden, model.decoder.head)
         self._mixing = Dense(model.decoder.mixing.numpy().T, np.zeros(BANDS))
         standard = gaussian_logits(np.zeros(model.latent_dim, np.int64), np.full(model.latent_dim, ONE))
-        self.prior = softmax(np.insert(standard, 0, -LARGEST, axis=1))
+        self.prior = softmax(np.insert(standard, 0, -64 * ONE, axis=1))
 
     @functools.cached_property
     def digest(self) -> bytes:

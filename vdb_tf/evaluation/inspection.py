@@ -26,7 +26,8 @@ def latent_account(model: Model, test: Split, **options: Any) -> dict[str, Any]:
     """Code lengths, the units in use and an autoencoder's scores. A deterministic model has none of them."""
     if not model.stochastic:
         return {}
-    bounds, usage = BoundScorer(model, **options).score(test.images, test.labels), pruning(model, test.images)
+    bounds = BoundScorer(model, **options).score(test.images, test.labels)
+    usage = pruning(model, test.images)
     return {
         **(bounds.named("test") if isinstance(model, Autoencoder) else {}),
         **usage.named("test"),
