@@ -57,6 +57,30 @@ def test_class_and_sample_weights_scale_each_examples_loss(make, xy):
         np.testing.assert_allclose(model.decoder.kernel, models[2].decoder.kernel, atol=1e-6)
 
 
+def test_weights_excluded_from_decay_are_spared_on_both_sides(make, xy, schedule):
+    optimizer = keras.optimizers.SGD(0.1, weight_decay=1.0)
+    optimizer.exclude_from_weight_decay(var_names=["bias"])
+    model = make(optimizer, objective=lambda terms, beta: 0 * terms.log_likelihood[:, 0], **schedule)
+    model.decoder.bias.assign([1.0] * 3)
+    kernel = model.decoder.kernel.numpy()
+    model.fit(*xy, 16, verbose=0)
+    np.testing.assert_array_equal(model.decoder.bias, 1)
+    assert (abs(model.decoder.kernel.numpy()) < abs(kernel)).all()
+
+
+@pytest.mark.parametrize("pack", [lambda a, b: [a, b], lambda a, b: {"a": a, "b": b}], ids=["list", "dict"])
+def test_a_backbone_may_have_several_inputs(xy, pack, tmp_path):
+    keras.utils.set_random_seed(0)
+    a, b = keras.Input((1,), name="a"), keras.Input((4,), name="b")
+    model = vdb_tf.DeficiencyBottleneck(keras.Model(pack(a, b), keras.layers.concatenate([a, b])), 3, latent_dim=4)
+    model.compile(keras.optimizers.Adam(0.05))
+    x = pack(*np.split(xy[0], [1], axis=1))
+    assert model.fit(x, xy[1], 8, epochs=5, validation_split=0.25, verbose=0).history["val_accuracy"][-1] > 0.9
+    model.save(tmp_path / "model.keras")
+    reloaded = vdb_tf.load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(reloaded.predict(x, verbose=0), model.predict(x, verbose=0), atol=1e-6)
+
+
 def test_a_backbones_penalties_count(xy):
     backbone = keras.layers.Dense(2, kernel_initializer="ones", kernel_regularizer=keras.regularizers.L2(1.0))
     model = vdb_tf.DeficiencyBottleneck(backbone, 3, objective=lambda terms, beta: 0 * terms.log_likelihood[:, 0])
@@ -109,6 +133,8 @@ def test_common_slips_get_a_clear_message(make, xy):
         make().fit(xy[0], np.eye(3)[xy[1]], verbose=0)
     with pytest.raises(InputError, match="objective is its loss"):
         make(compile_options={"loss": "mse"})
+    with pytest.raises(InputError, match="use_ema"):
+        make(keras.optimizers.Adam(use_ema=True), schedule="sequential")
     with pytest.raises(InputError, match="pooling or Flatten"):
         vdb_tf.DeficiencyBottleneck(keras.layers.Conv2D(2, 1)).build((None, 4, 4, 1))
 

@@ -62,8 +62,7 @@ class Bottleneck(TwoSidedModel):
 
     def encode(self, x: Any, training: bool = False) -> tfp.distributions.Distribution:
         """e(z|x): batch shape [N], event shape [K]. With the deterministic objective, a point mass."""
-        if not self.built:
-            self.build(x.shape)
+        self._build_for(x)
         posterior = gaussian(self.encoder(x, training=training))
         return posterior if self.stochastic else tfp.distributions.VectorDeterministic(posterior.mean())
 
@@ -105,7 +104,7 @@ class Bottleneck(TwoSidedModel):
         position = replicas.first_row() + tf.cast(self._loss_tracker.count, tf.int64)
         samples = max(self.num_samples, self.eval_samples)
         posterior = self.encode(x)
-        z = self.sample(posterior, self.epsilon(noise.Use.SCORING, tf.shape(x)[0], samples, first_row=position))
+        z = self.sample(posterior, self.epsilon(noise.Use.SCORING, _rows(x), samples, first_row=position))
         decoded = self.decoder(z)
         first_m = slice(None), slice(self.num_samples)
         terms = Terms(posterior, z[first_m], self.log_likelihood(decoded[first_m], x, y))
@@ -116,11 +115,7 @@ class Bottleneck(TwoSidedModel):
         """One gradient step on `variables`. Only they are watched, so nothing else is backpropagated through."""
         x, y, weights = batch
         epsilon = self.epsilon(
-            noise.Use.TRAINING,
-            tf.shape(x)[0],
-            self.num_samples,
-            step=self.step,
-            first_row=replicas.first_row(),
+            noise.Use.TRAINING, _rows(x), self.num_samples, step=self.step, first_row=replicas.first_row()
         )
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch([variable.value for variable in variables])
@@ -146,8 +141,7 @@ class Bottleneck(TwoSidedModel):
 
     def _unpack(self, data: Any) -> Batch:
         batch = keras.utils.unpack_x_y_sample_weight(data)
-        if not self.built:
-            self.build(batch[0].shape)
+        self._build_for(batch[0])
         self._clear_losses()
         return batch
 
@@ -158,7 +152,11 @@ class Bottleneck(TwoSidedModel):
         x, y, weights = batch
         return self.compute_metrics(x, y, prediction, weights)
 
-    def build(self, input_shape: tuple[int | None, ...]) -> None:
+    def _build_for(self, x: Any) -> None:
+        if not self.built:
+            self.build(keras.tree.map_structure(lambda leaf: tuple(leaf.shape), x))
+
+    def build(self, input_shape: Any) -> None:
         self.encoder.build(input_shape)
         self.decoder.build((None, None, self.latent_dim))
         self._build_optimizers()
@@ -175,3 +173,8 @@ class Bottleneck(TwoSidedModel):
         backbone = keras.saving.deserialize_keras_object(config["backbone"])
         parts: dict[str, Any] = {"backbone": backbone, "objective": objectives.from_name(config["objective"])}
         return cls(**config | parts)
+
+
+def _rows(x: Any) -> tf.Tensor:
+    """The size of a batch, which may be a list or a dictionary of inputs."""
+    return tf.shape(keras.tree.flatten(x)[0])[0]

@@ -63,8 +63,8 @@ class DeficiencyBottleneck(Bottleneck):
         """As Keras's `compile`, with no `loss`. The metrics are accuracy unless others are given."""
         super().compile(optimizer, metrics=["accuracy"] if metrics is None else metrics, **kwargs)
 
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], self.num_classes)
+    def compute_output_shape(self, input_shape: Any) -> tuple[None, int]:
+        return (None, self.num_classes)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"num_classes": self.num_classes}

@@ -22,8 +22,9 @@ class GaussianEncoder(keras.layers.Layer):
         self.latent_dim = latent_dim
         self.head = keras.layers.Dense(2 * latent_dim, dtype=self.dtype_policy, name="head")
 
-    def build(self, input_shape: tuple[int | None, ...]) -> None:
-        features = self.backbone(keras.KerasTensor((None, *input_shape[1:])))
+    def build(self, input_shape: Any) -> None:
+        inputs = keras.tree.map_shape_structure(lambda shape: keras.KerasTensor((None, *shape[1:])), input_shape)
+        features = self.backbone(inputs)
         if len(features.shape) != 2:
             raise InputError(
                 f"backbone: expected feature vectors of shape (batch, features), received {features.shape}; "
@@ -35,8 +36,8 @@ class GaussianEncoder(keras.layers.Layer):
         """The parameters of e(z|x), [N, 2K], in float32 whatever the precision of the backbone."""
         return tf.cast(self.head(self.backbone(x, training=training)), tf.float32)
 
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], 2 * self.latent_dim)
+    def compute_output_shape(self, input_shape: Any) -> tuple[None, int]:
+        return (None, 2 * self.latent_dim)
 
 
 def gaussian(parameters: tf.Tensor) -> tfd.Distribution:

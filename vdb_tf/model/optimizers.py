@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from vdb_tf.errors import InputError
+
 
 @keras.saving.register_keras_serializable(package="vdb_tf")
 class FusedAdam(keras.optimizers.Adam):
@@ -36,4 +38,8 @@ def follower(leader: keras.Optimizer) -> keras.Optimizer:
     """
     if isinstance(leader, keras.optimizers.LossScaleOptimizer):
         return type(leader)(follower(leader.inner_optimizer), leader.initial_scale, leader.dynamic_growth_steps)
-    return type(leader)(**leader.get_config() | {"learning_rate": lambda: leader.learning_rate, "name": None})
+    if leader.use_ema:  # Keras would swap in the averages of one optimiser only.
+        raise InputError("optimizer: expected use_ema=False on the sequential schedule, which has two optimisers")
+    optimizer = type(leader)(**leader.get_config() | {"learning_rate": lambda: leader.learning_rate, "name": None})
+    optimizer._is_excluded_from_weight_decay = leader._is_excluded_from_weight_decay  # The config leaves it out.
+    return optimizer

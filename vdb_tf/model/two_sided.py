@@ -60,19 +60,9 @@ class TwoSidedModel(keras.Model):
             columns = shuffling.as_columns(x, y, kwargs.pop("sample_weight", None))
             if (fraction := kwargs.pop("validation_split", 0)) and kwargs.get("validation_data") is None:
                 columns, kwargs["validation_data"] = shuffling.hold_out(columns, fraction)
-            kwargs |= {
-                "shuffle": False,
-                "validation_batch_size": kwargs.get("validation_batch_size") or batch_size,
-            }
-            x, y, batch_size = (
-                shuffling.reshuffled(columns, batch_size or 32, self.seed, self.step),
-                None,
-                None,
-            )
-        history = super().fit(x, y, batch_size, *args, **kwargs)
-        if self.schedule == "sequential":  # For `use_ema`; Keras does the same for the encoder.
-            self.decoder_optimizer.finalize_variable_values(self.decoder.trainable_weights)
-        return history
+            kwargs |= {"shuffle": False, "validation_batch_size": kwargs.get("validation_batch_size") or batch_size}
+            x, y, batch_size = shuffling.reshuffled(columns, batch_size or 32, self.seed, self.step), None, None
+        return super().fit(x, y, batch_size, *args, **kwargs)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
