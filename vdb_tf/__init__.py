@@ -7,6 +7,7 @@ import importlib
 from typing import Any
 
 _HOMES = {
+    "Autoencoder": "model",
     "DeficiencyBottleneck": "model",
     "Terms": "model",
     "load_model": "model",
@@ -17,9 +18,15 @@ _HOMES = {
     "corruption_errors": "evaluation.corruption_errors",
     "evaluate_corruptions": "evaluation.robustness",
     "score": "evaluation.scorer",
+    "settings_for": "training.defaults",
     "train": "training.runner",
+    "predict": "serving.predictions",
+    "write_predictions": "reporting.predictions",
+    "export_model": "serving.export",
+    "jobs_over": "experiments.sweep",
+    "sweep": "experiments.sweep",
 }
-_PACKAGES = ("corruptions", "data", "theory")
+_PACKAGES = ("coding", "corruptions", "data", "theory")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ import vdb_tf
 from vdb_tf import data
 from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs import provenance
+from vdb_tf.training import custom
 from vdb_tf.training.runner import DivergedError
 
 SETTINGS = {"latent_dim": 4, "batch_size": 50, "epochs": 2, "learning_rate": 0.01}
@@ -72,6 +73,14 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(train, changes):
     assert resumed.config["device"] == ("2 mirrored CPUs" if "distribute" in changes else "CPU")
 
 
+def test_no_mirrored_device_is_left_without_an_example(train):
+    backbone = keras.Sequential([keras.layers.Flatten(), keras.layers.BatchNormalization()])
+    run = train(backbone=backbone, batch_size=229, epochs=1, distribute="mirrored")
+    assert all(np.isfinite(each).all() for each in weights(run))
+    with pytest.raises(InputError, match="batch_size: expected an example for each of 2"):
+        train("another", batch_size=1, distribute="mirrored")
+
+
 def test_more_epochs_continue_a_run_and_the_order_of_examples_is_no_matter(train, digits):
     train("extended", epochs=1)
     backwards = dataclasses.replace(digits, train=digits.train.take(np.arange(230)[::-1]))
@@ -97,6 +106,18 @@ def test_a_finished_run_is_left_alone_whatever_is_aimed_at_it(train, digits):
             train(recipe="augmented", **changes)
     train(recipe="augmented", eval_samples=3, encoder_steps=5, on_progress=interrupt_at(0))
     assert contents(run) == before
+
+
+@pytest.mark.parametrize("beta", [1e-9, 1e-3])
+def test_an_objective_is_named_anew_when_a_floor_or_a_cap_moves(beta):
+    def name(floor=0.5, cap=500.0, worst=-50.0):
+        def objective(terms, beta):
+            return -tf.maximum(terms.log_likelihood[:, 0], worst) + beta * tf.clip_by_value(terms.rate, floor, cap)
+
+        return custom.objective_name(objective, beta, num_samples=12, latent_dim=256)
+
+    assert name() == name()
+    assert len({name(), name(floor=0.6), name(cap=600.0), name(worst=-60.0)}) == 4
 
 
 def test_a_run_from_other_code_says_so(train, monkeypatch):

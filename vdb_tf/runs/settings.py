@@ -102,6 +102,8 @@ class Settings:
     def command(self) -> str:
         """The shell command that trains this run."""
         values = dataclasses.asdict(self)
+        if self.network.startswith(CUSTOM):  # A run knows its backbone's hash, but not where the file was.
+            values["network"] = "YOUR_BACKBONE.keras"
         name, defaults = "train", {"image_size": None, "validation_fraction": 0, "tag": ""}
         for usual in (Settings("mnist"), Settings("cifar10"), Settings(network=AUTOENCODER)):
             subject = AUTOENCODER if usual.network == AUTOENCODER else usual.dataset

@@ -7,11 +7,10 @@ import keras
 from vdb_tf.data import Dataset
 from vdb_tf.errors import InputError
 from vdb_tf.model import Autoencoder, DeficiencyBottleneck, load_model, networks
+from vdb_tf.model.bottleneck import PLAIN_SETTINGS
 from vdb_tf.model.objectives import Objective
 from vdb_tf.runs.settings import AUTOENCODER, CUSTOM, Settings
 from vdb_tf.training import custom
-
-_MODEL_SETTINGS = ("latent_dim", "beta", "num_samples", "schedule", "encoder_steps", "eval_samples", "seed")
 
 
 class Blueprint:
@@ -47,7 +46,7 @@ class Blueprint:
         return model
 
     def _new_model(self, dataset: Dataset, precision: str) -> DeficiencyBottleneck | Autoencoder:
-        options = {name: getattr(self.settings, name) for name in _MODEL_SETTINGS}
+        options = {name: getattr(self.settings, name) for name in PLAIN_SETTINGS}
         options["objective"] = self._objective
         if self.settings.network == AUTOENCODER:
             return Autoencoder(dataset.input_shape, **options)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from vdb_tf.errors import InputError
 from vdb_tf.model import Terms
-from vdb_tf.model.encoder import gaussian
+from vdb_tf.model.encoder import SCALE_OFFSET, gaussian
 from vdb_tf.model.objectives import Objective
 from vdb_tf.runs.settings import CUSTOM
 
@@ -39,14 +39,20 @@ def backbone_name(backbone: keras.Layer) -> str:
 
 
 def objective_name(objective: Objective, beta: float, num_samples: int, latent_dim: int) -> str:
-    """From its values on fixed inputs, to four digits: this sees a changed constant wherever it is kept."""
+    """From its values on fixed inputs, to four digits: this sees a changed constant wherever it is kept.
+
+    Rates and log-likelihoods each run from almost zero to very large, so that a floor or a cap on either shows.
+    A small β could hide the rate in the fifth digit, so β = 1 is tried too.
+    """
     random = np.random.RandomState(0)  # The legacy generator's stream never changes.
-    parameters, z, log_likelihood = (
-        tf.constant(random.normal(size=(8, *shape)), tf.float32)
-        for shape in [(2 * latent_dim,), (num_samples, latent_dim), (num_samples,)]
-    )
-    losses = objective(Terms(gaussian(parameters), z, -tf.abs(log_likelihood)), beta)
-    return _name(*(f"{loss:.3e}".encode() for loss in np.ravel(losses)))
+    distance, surprise = (axis.reshape(-1, 1) for axis in np.meshgrid(np.logspace(-3, 2, 6), np.logspace(-3, 3, 4)))
+    rows = len(distance)
+    mean, raw = distance * random.normal(size=(2, rows, latent_dim))
+    raw_for_unit_scale = np.log(np.e - 1) - SCALE_OFFSET
+    posterior = gaussian(tf.constant(np.hstack([mean, raw_for_unit_scale + 4 * np.tanh(raw / 4)]), tf.float32))
+    z = tf.constant(mean[:, None] + random.normal(size=(rows, num_samples, latent_dim)), tf.float32)
+    terms = Terms(posterior, z, tf.constant(-surprise * random.exponential(size=(rows, num_samples)), tf.float32))
+    return _name(*(f"{loss:.3e}".encode() for weight in (beta, 1.0) for loss in np.ravel(objective(terms, weight))))
 
 
 def _name(*parts: bytes) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from vdb_tf.data import Split
+from vdb_tf.errors import InputError
 from vdb_tf.model import noise
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.runs.settings import Settings
@@ -30,16 +31,18 @@ class Trainer:
         self._settings = settings
         self._recipe = RECIPES[settings.recipe]
         self._strategy = model.distribute_strategy
+        self._replicas = self._strategy.num_replicas_in_sync
+        if settings.batch_size < self._replicas:
+            raise InputError(
+                f"batch_size: expected an example for each of {self._replicas} devices, received {settings.batch_size}"
+            )
         self._xla = devices.uses_xla(self._strategy) if xla is None else xla
         self._order = examples.canonical_order
         self._feed = Feed(examples)
         self.graph_for = functools.cache(self._trace)
         with self._strategy.scope():
-            model.compile(
-                self._recipe.optimizer(settings, model.step, self.steps_per_epoch),
-                metrics=[],
-                jit_compile=False,
-            )
+            optimizer = self._recipe.optimizer(settings, model.step, self.steps_per_epoch)
+            model.compile(optimizer, metrics=[], jit_compile=False)
         self.average = PolyakAverage(model, self._recipe.polyak_decay)
 
     @property
@@ -64,8 +67,8 @@ class Trainer:
         whole, rest = np.split(order, [len(order) // size * size])
         for start in range(0, len(whole), size * STEPS_PER_CALL):
             yield whole[start : start + size * STEPS_PER_CALL].reshape(-1, size)
-        if len(rest):
-            yield rest[None]
+        if len(rest):  # Batch normalisation needs an example on every device, even if some are seen twice.
+            yield order[None, -max(len(rest), self._replicas) :]
 
     def _trace(self, batch_size: int) -> Callable[..., None]:
         specs = [*self._feed.specs[:2], tf.TensorSpec([None, batch_size], tf.int64)]
@@ -81,9 +84,9 @@ class Trainer:
         self.average.update(count, self.model.step)
 
     def _step(self, x: tf.Tensor, y: tf.Tensor) -> None:
-        if (replicas := self._strategy.num_replicas_in_sync) > 1:
+        if self._replicas > 1:
             own = tf.distribute.get_replica_context().replica_id_in_sync_group
-            x, y = x[own::replicas], y[own::replicas]
+            x, y = x[own :: self._replicas], y[own :: self._replicas]
         if self._recipe.augments:
             x = augment(x, self._settings.seed, self.model.step)
         self.model.train_step((x, y))
