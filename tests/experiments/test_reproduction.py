@@ -10,7 +10,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.experiments import figures, paper
 from vdb_tf.experiments.planning import plan
 from vdb_tf.experiments.pooling import mce_interval, pools
-from vdb_tf.experiments.reproduction import draw, jobs_for
+from vdb_tf.experiments.reproduction import comparable, draw, jobs_for
 from vdb_tf.reporting.mce import Errors
 from vdb_tf.reporting.tables import Entry, Table
 from vdb_tf.runs.records import Record, read_records
@@ -75,6 +75,12 @@ def test_runs_under_other_conditions_are_never_pooled(invent, other):
     )
     assert [len(pool) for pool in found] == [1, 1]
     assert found[0].conditions.epochs == 200
+
+
+def test_a_sweep_draws_only_the_source_of_corruptions_that_it_was_asked_for(invent):
+    asked, earlier = (jobs_for("short", ["table1", "table2"], corruptions=name) for name in ("regenerated", "official"))
+    records = comparable([invent(job) for job in asked + earlier], asked)
+    assert {record.source for record in records} == {None, "regenerated"}
 
 
 def test_a_run_with_two_records_counts_once_and_other_settings_not_at_all(invent):

@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import filelock
 import pytest
 
 from vdb_tf.experiments import workers
@@ -48,6 +50,28 @@ def test_workers_are_replaced_after_a_death_and_after_a_few_tasks(tmp_path, monk
     assert isinstance(results["dies"], Exception)
     assert results["gpu"] == "7"
     assert results["a"] != results["b"] == results["c"]
+
+
+def test_workers_end_when_their_sweep_is_killed(tmp_path):
+    script = """
+import filelock, pathlib, time
+from vdb_tf.experiments import workers
+
+def hold():
+    with filelock.FileLock("lock"):
+        pathlib.Path("held").touch()
+        time.sleep(100)
+
+workers._gpus = list
+list(workers.locally({"hold": hold}, 1, pathlib.Path("log")))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL) as sweep:
+        while not (tmp_path / "held").exists():
+            assert sweep.poll() is None
+            time.sleep(0.05)
+        sweep.kill()
+    with filelock.FileLock(tmp_path / "lock", timeout=30) as lock:
+        assert lock.is_locked
 
 
 def test_without_ray_the_message_names_the_extra(vdb, tmp_path, monkeypatch):

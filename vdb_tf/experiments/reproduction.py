@@ -78,10 +78,11 @@ def select(
 
 def comparable(records: Sequence[Record], jobs: Sequence[Job]) -> list[Record]:
     """The records that were made under the conditions of one of these jobs, in this sweep or an earlier one."""
-    conditions = {(job.settings.dataset, job.settings.epochs, job.settings.precision, job.corruptions) for job in jobs}
+    source = next((job.corruptions for job in jobs if job.corruptions), None)
+    conditions = {(job.settings.dataset, job.settings.epochs, job.settings.precision) for job in jobs}
     return [
         record
-        for dataset, epochs, precision, source in conditions
+        for dataset, epochs, precision in conditions
         for record in select(records, epochs, precision, source)
         if record.settings.dataset == dataset
     ]

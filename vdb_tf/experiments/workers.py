@@ -6,6 +6,8 @@ Each yields (key, result or exception) as tasks end. Workers are replaced often,
 import contextlib
 import logging
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
 from pathlib import Path
@@ -68,7 +70,7 @@ class _Process(contextlib.AbstractContextManager):
     """A worker that is started when needed, and anew after a few tasks."""
 
     def __init__(self, environment: dict[str, str], log_path: Path) -> None:
-        self._options = {"env": environment, "initializer": _print_to, "initargs": (log_path,)}
+        self._options = {"env": environment, "initializer": _start, "initargs": (log_path, os.getpid())}
         self._executor: Any = None
         self._tasks_left = 0
 
@@ -93,10 +95,18 @@ def _threads(count: int) -> dict[str, str]:
     return dict.fromkeys(names, str(max(1, count)))
 
 
-def _print_to(path: Path) -> None:
-    with path.open("a") as log:
+def _start(log_path: Path, sweep: int) -> None:
+    with log_path.open("a") as log:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
+    threading.Thread(target=_end_with, args=(sweep,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A worker that outlived a killed sweep would hold its run's lock against the next one."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _gpus() -> list[str]:
