@@ -46,7 +46,7 @@ def runs(originals, datasets, tmp_path, monkeypatch):
     """Works among copies of the runs, with an empty cache."""
     monkeypatch.chdir(shutil.copytree(originals, tmp_path / "runs"))
     monkeypatch.setenv("VDB_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(data, "load_for", lambda settings, data_dir: datasets[settings.dataset])
+    monkeypatch.setattr(data.sources, "load_for", lambda settings, data_dir: datasets[settings.dataset])
     return tmp_path / "runs"
 
 
@@ -62,7 +62,7 @@ def test_errors_are_the_models_on_each_corrupted_set_and_nothing_is_called_mce(v
     assert report["errors"]["fog"] + report["rate_bits"]["fog"] == pytest.approx([1 - foggy.accuracy, foggy.rate_bits])
     assert report["clean_error"] == pytest.approx(1 - vdb_tf.Run("a").metrics["test_accuracy"])
     assert report["mean_error"] == pytest.approx(np.mean(list(report["errors"].values())))
-    assert "not the published archive" in out
+    assert "(not the published archive), epoch 2" in out
     assert "mce" not in out.lower().replace(str(runs).lower(), "") + json.dumps(report)
     assert (runs / "a/mnistc.png").exists()
     source = corruptions.regenerated("mnist_c", digits.test.images, digits.test.labels)

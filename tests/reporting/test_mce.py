@@ -65,7 +65,6 @@ def test_a_denominator_near_or_below_zero_is_undefined_and_spoils_the_mean(mild)
     assert result.relative_a.by_corruption == {"mild": None, "harsh": pytest.approx(50)}
     assert result.relative_a.undefined == ("mild",)
     assert result.relative_a.mean is None
-    assert result.relative_a.mean_of_defined == pytest.approx(50)
     assert result.ce.undefined == ()
 
 
@@ -78,7 +77,6 @@ def test_ten_images_in_ten_thousand_are_enough_whatever_the_clean_error():
 def test_a_faultless_baseline_leaves_nothing_defined():
     result = compare(Errors(0.1, {"fog": [0.2]}), Errors(0, {"fog": [0]}))
     assert result.mce is None
-    assert result.ce.mean_of_defined is None
 
 
 def test_runs_are_averaged_by_name_and_severity():

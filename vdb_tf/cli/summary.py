@@ -65,12 +65,14 @@ def _print_code_lengths(lengths: dict[str, float], message: str) -> None:
 
 
 def epoch_line(row: dict[str, Any], epochs: int) -> str:
-    rate = f"rate {number(row['test_rate_bits'], '.1f')} bits"
-    if "test_accuracy" in row:
-        scores = f"accuracy {row['test_accuracy']:.2%}, {rate}, J {row['test_j_bits']:.3f} bits"
+    split = "validation" if "validation_rate_bits" in row else "test"
+    of = {name.removeprefix(f"{split}_"): value for name, value in row.items()}
+    rate = f"rate {number(of['rate_bits'], '.1f')} bits"
+    if "accuracy" in of:
+        scores = f"accuracy {of['accuracy']:.2%}, {rate}, J {of['j_bits']:.3f} bits"
     else:
-        scores = f"negative ELBO {row['test_negative_elbo_bits_per_pixel']:.4f} bits per pixel, {rate}"
-    return f"Epoch {row['epoch']:>{len(str(epochs))}}/{epochs}  test: {scores}"
+        scores = f"negative ELBO {of['negative_elbo_bits_per_pixel']:.4f} bits per pixel, {rate}"
+    return f"Epoch {row['epoch']:>{len(str(epochs))}}/{epochs}  {split}: {scores}"
 
 
 def number(value: float | None, style: str, missing: str = "n/a") -> str:

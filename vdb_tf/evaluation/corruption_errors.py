@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import statistics
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from vdb_tf.corruptions import Source
 from vdb_tf.data import Split
 from vdb_tf.evaluation.scorer import Scorer
 from vdb_tf.model import DeficiencyBottleneck, load_model
+from vdb_tf.reporting.mce import Errors
 from vdb_tf.runs import provenance
 from vdb_tf.runs.folder import Run
 
@@ -65,7 +65,7 @@ def _tabulate(source: Source, eval_samples: int, measure: Measure) -> dict[str, 
         "source_fingerprint": source.fingerprint,
         "eval_samples": eval_samples,
         **{f"clean_{figure}": value for figure, value in clean.items()},
-        "mean_error": statistics.fmean(map(statistics.fmean, column("error").values())),
+        "mean_error": Errors(clean["error"], column("error")).mean,
         "errors": column("error"),
         "rate_bits": column("rate_bits"),
         "entropy_bits": column("entropy_bits"),

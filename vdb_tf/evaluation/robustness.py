@@ -9,9 +9,9 @@ from typing import Any
 from vdb_tf import corruptions as benchmarks
 from vdb_tf.corruptions.benchmarks import benchmark_named
 from vdb_tf.data import Split
+from vdb_tf.data.of_runs import data_of
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.corruption_errors import run_errors
-from vdb_tf.evaluation.runs import data_of
 from vdb_tf.reporting import robustness as reports
 from vdb_tf.runs import checks
 from vdb_tf.runs.folder import Run
@@ -51,7 +51,7 @@ def evaluate_corruptions(
 
     def pooled(group: list[Run]) -> dict[str, Any]:
         each = {
-            str(run.path): {"dataset": run.settings.dataset}
+            str(run.path): {"dataset": run.settings.dataset, "epochs": run.metrics["epochs"]}
             | run_errors(run, source, clean, eval_samples, lambda: on_progress(next(done), total))
             for run in group
         }

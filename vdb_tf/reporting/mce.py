@@ -56,13 +56,8 @@ class Ratios:
     @property
     def mean(self) -> float | None:
         """The mean over all the corruptions, or None if any is undefined."""
-        return None if self.undefined else self.mean_of_defined
-
-    @property
-    def mean_of_defined(self) -> float | None:
-        """The mean without the `undefined` corruptions. Name those wherever it is shown."""
         defined = [ratio for ratio in self.by_corruption.values() if ratio is not None]
-        return fmean(defined) if defined else None
+        return None if self.undefined else fmean(defined)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def ratios(report: Report, baseline: Report) -> Report:
 def title_of(report: Report) -> str:
     source = "the published archive" if report["source"] == "official" else "not the published archive"
     made_from = "" if report["source"] == "official" else f" from {report['dataset']}"
-    return f"{report['benchmark']}, {report['source']}{made_from} ({source}), L = {report['eval_samples']}"
+    model = f"epoch {report['epochs']}, L = {report['eval_samples']}"
+    return f"{report['benchmark']}, {report['source']}{made_from} ({source}), {model}"
 
 
 def draw_robustness(report: Report, path: Path) -> None:

@@ -17,7 +17,6 @@ class _Axis(NamedTuple):
     scale: float = 1
 
 
-_SPLITS = {"train": ("0.55", "^"), "test": ("C0", "o")}
 _CLASSIFIER = _Axis("accuracy", "Accuracy (%)", 100), _Axis("j_bits", "J(Z;Y) (bits)")
 _AUTOENCODER = (
     _Axis("negative_elbo_bits_per_pixel", "Negative ELBO (bits per pixel)"),
@@ -34,7 +33,8 @@ def draw_training(history: pd.DataFrame, path: Path, pruning: tuple[np.ndarray, 
     if pruning:
         plot_pruning(units[0], *pruning)
     has_rate = history["test_rate_bits"].notna().all()
-    for split, (colour, marker) in _SPLITS.items():
+    held_out = "validation" if "validation_rate_bits" in history else "test"
+    for split, colour, marker in (("train", "0.55", "^"), (held_out, "C0", "o")):
         values = score.scale * history[f"{split}_{score.column}"]
         curve.plot(history["epoch"], values, ".-", color=colour, markersize=3, label=split)
         across, up = history[f"{split}_rate_bits" if has_rate else "epoch"], history[f"{split}_{fit.column}"]
