@@ -1,14 +1,19 @@
 """Where derived files go, and how they are written so that a crash never leaves half of one."""
 
 import contextlib
+import errno
 import json
 import os
+import types
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import platformdirs
+
+_CANNOT_WRITE = (errno.EACCES, errno.EDQUOT, errno.EFBIG, errno.ENOSPC, errno.EROFS)
 
 
 def cache_dir() -> Path:
@@ -24,15 +29,20 @@ def data_dir(given: str | Path | None = None) -> Path:
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a temporary file name that replaces `path`, flushed to disk, if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno in _CANNOT_WRITE and error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        if partial.exists():
+            partial.unlink()
 
 
 def remove_partials(path: Path) -> None:
@@ -45,3 +55,9 @@ def write_json(path: Path, content: Any) -> None:
     """Writes strict JSON (no NaN), atomically."""
     with atomic(path) as partial:
         partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    """Writes an `.npy` file, atomically."""
+    with atomic(path) as partial, partial.open("wb") as file:
+        np.save(types.SimpleNamespace(write=file.write), array)  # Given the file itself, it hides why a write failed.

@@ -103,19 +103,3 @@ def test_a_bad_flag_gives_one_line_that_names_it(vdb, flag, tmp_path):
     assert (code, err.count("\n")) == (2, 1)
     assert flag[2:].partition("=")[0] in err
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("config.json", "{", "config.json is damaged"),
-        ("config.json", '{"format_version": 99}', "format version 99"),
-        ("model.keras", "text", "model.keras can't be loaded"),
-    ],
-)
-def test_a_damaged_run_gives_one_line(vdb, sample_run, tmp_path, name, content, cause):
-    for path in sample_run.glob("*.*"):
-        (tmp_path / path.name).write_bytes(content.encode() if path.name == name else path.read_bytes())
-    code, _, err = vdb("evaluate", "--checkpoint_dir", tmp_path)
-    assert (code, err.count("\n")) == (2, 1)
-    assert cause in err

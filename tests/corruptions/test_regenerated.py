@@ -52,8 +52,8 @@ def test_later_changes_to_the_callers_array_do_not_reach_the_cache():
 
 
 def test_an_interrupted_write_leaves_nothing(cache, monkeypatch):
-    def interrupted(path, array):
-        path.write_bytes(b"half")
+    def interrupted(file, array):
+        file.write(b"half")
         raise KeyboardInterrupt
 
     monkeypatch.setattr(np, "save", interrupted)

@@ -63,7 +63,8 @@ def _command(name: str) -> ModuleType:
 
 
 def _report(error: Exception, code: int) -> int:
-    err.print("error:", " ".join(str(error).splitlines()))
+    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    err.print("error:", " ".join(cause.splitlines()))
     return code
 
 

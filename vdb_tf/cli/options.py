@@ -56,18 +56,12 @@ FLAGS: dict[str, tuple[Any, str]] = {
     ),
     "batch_size": (DEFINE_integer, "Examples in each step."),
     "learning_rate": (DEFINE_float, "Adam's rate before any decay. By default, the recipe's."),
-    "precision": (
-        DEFINE_string,
-        "float32, mixed_bfloat16 or mixed_float16. The objective is always float32.",
-    ),
+    "precision": (DEFINE_string, "float32, mixed_bfloat16 or mixed_float16. The objective is always float32."),
     "seed": (DEFINE_integer, "Sets the initial weights, the order of examples and the noise."),
     "tag": (DEFINE_string, "Free text that tells apart runs with equal settings."),
     "eval_samples": (DEFINE_integer, "L, the samples of z for each example in scoring."),
     "checkpoint_dir": (DEFINE_string, "The run folder."),
-    "data_dir": (
-        DEFINE_string,
-        "Where the data files are. By default VDB_DATA_DIR, or else the user's cache.",
-    ),
+    "data_dir": (DEFINE_string, "Where the data files are. By default VDB_DATA_DIR, or else the user's cache."),
     "output_dir": (DEFINE_string, "Where to write the results."),
     "corruptions": (
         DEFINE_string,

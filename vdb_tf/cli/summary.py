@@ -32,10 +32,7 @@ _ACCOUNT = {
 def print_scores(metrics: dict[str, Any]) -> None:
     splits = [split for split in ("train", "validation", "test") if f"{split}_rate_bits" in metrics]
     rows = [
-        [
-            label.format(L=metrics["eval_samples"]),
-            *(number(metrics[f"{split}_{name}"], style) for split in splits),
-        ]
+        [label.format(L=metrics["eval_samples"]), *(number(metrics[f"{split}_{name}"], style) for split in splits)]
         for name, (label, style) in _ROWS.items()
         if f"{splits[0]}_{name}" in metrics
     ]

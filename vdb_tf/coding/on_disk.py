@@ -60,8 +60,7 @@ def decompress_file(
         except WrongModelError as error:
             refusals.append(error)
             continue
-        with files.atomic(target) as partial, partial.open("wb") as file:
-            np.save(file, images)
+        files.write_array(target, images)
         return images
     raise refusals[0]
 

@@ -56,13 +56,8 @@ class _Regenerated(Source):
         path = self._folder / f"{corruption}-{severity}.npy"
         try:
             images = np.load(path, mmap_mode="r")
-        except (
-            FileNotFoundError,
-            EOFError,
-            ValueError,
-        ):  # Not made yet, or cut short in a copy of the cache.
+        except (FileNotFoundError, EOFError, ValueError):  # Not made yet, or cut short in a copy of the cache.
             corrupted = generate.corrupt(self._images, self.benchmark.name, corruption, severity, self._seed)
-            with files.atomic(path) as partial:
-                np.save(partial, corrupted)
+            files.write_array(path, corrupted)
             images = np.load(path, mmap_mode="r")
         return images, self._labels.copy()

@@ -71,13 +71,7 @@ class Bottleneck(TwoSidedModel):
         return posterior.mean()[:, None] + posterior.stddev()[:, None] * epsilon
 
     def epsilon(
-        self,
-        use: noise.Use,
-        rows: noise.Integer,
-        samples: int,
-        *,
-        seed: int | None = None,
-        **position: noise.Integer,
+        self, use: noise.Use, rows: noise.Integer, samples: int, *, seed: int | None = None, **position: noise.Integer
     ) -> tf.Tensor:
         """ε for `rows` examples: [rows, samples, K]. With the deterministic objective, one sample of zeros."""
         if not self.stochastic:

@@ -58,7 +58,9 @@ class Run:
             raise InputError(
                 f"{self.path} has format version {version}, and this vdb_tf reads {FORMAT_VERSION}; upgrade it"
             )
-        return _read_json(self.config_path, "status", "settings", "data", "code")
+        config = _read_json(self.config_path, "status", "settings", "data", "code")
+        _require(self.config_path, config["data"], "fingerprint", "input_shape", "class_names")
+        return config
 
     @property
     def settings(self) -> Settings:
@@ -152,6 +154,10 @@ def _read_json(path: Path, *required: str) -> dict[str, Any]:
         content = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from error
-    if not isinstance(content, dict) or not content.keys() >= set(required):
-        raise InputError(f"{path} is damaged: expected an object with {', '.join(required)}")
+    _require(path, content, *required)
     return content
+
+
+def _require(path: Path, content: Any, *keys: str) -> None:
+    if not isinstance(content, dict) or not content.keys() >= set(keys):
+        raise InputError(f"{path} is damaged: expected an object with {', '.join(keys)}")

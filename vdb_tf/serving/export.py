@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from vdb_tf import files
 from vdb_tf.errors import InputError
+from vdb_tf.model.saving import writing_to
 from vdb_tf.serving import pixels, warmup
 from vdb_tf.serving.classifier import Classifier, Trained
 
@@ -32,9 +33,10 @@ def export_model(trained: Trained, export_dir: str | Path, *, class_names: Seque
     partial = export_dir / f".partial-{uuid.uuid4().hex[:8]}"  # The server ignores a name that isn't a number.
     partial.mkdir(parents=True)
     try:
-        tf.saved_model.save(module, str(partial), signatures)
-        files.write_json(partial / "assets.extra" / "class_names.json", classifier.class_names)
-        warmup.write_warmup(partial / "assets.extra", _sample_requests(classifier))
+        with writing_to(export_dir):
+            tf.saved_model.save(module, str(partial), signatures)
+            files.write_json(partial / "assets.extra" / "class_names.json", classifier.class_names)
+            warmup.write_warmup(partial / "assets.extra", _sample_requests(classifier))
         return _publish(partial)
     finally:
         shutil.rmtree(partial, ignore_errors=True)

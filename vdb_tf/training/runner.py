@@ -20,6 +20,7 @@ from vdb_tf.evaluation.pruning import pruning
 from vdb_tf.evaluation.scorer import Scorer
 from vdb_tf.model import load_model
 from vdb_tf.model.objectives import Objective
+from vdb_tf.model.saving import writing_to
 from vdb_tf.reporting.training_figure import draw_training
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import AUTOENCODER, Settings
@@ -157,7 +158,7 @@ class _Runner:
         self._check_finite([*state, *scalars.values()])
         checkpoints.save(self.run.checkpoint_path, state, self.history)
         self.run.write_history(self.history)
-        with self._events.as_default(step=scalars.pop("epoch")):
+        with writing_to(self.run.events_path), self._events.as_default(step=scalars.pop("epoch")):
             for name, value in scalars.items():
                 tf.summary.scalar(name, value)
 

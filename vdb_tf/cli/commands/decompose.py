@@ -1,4 +1,4 @@
-"""Split what two sources tell about a target into unique, shared and synergistic information.
+"""Splits what two sources tell about a target into unique, shared and synergistic information.
 
 Prints the paper's two decompositions side by side, in bits, each with a certified error bound.
 

@@ -11,13 +11,7 @@ _EMBOSS = np.array([[[-2, -1, 0], [-1, 1, 1], [0, 1, 2]]])
 
 
 def mud(
-    x: np.ndarray,
-    rng: Generator,
-    mean: float,
-    deviation: float,
-    sigma: float,
-    threshold: float,
-    softness: float,
+    x: np.ndarray, rng: Generator, mean: float, deviation: float, sigma: float, threshold: float, softness: float
 ) -> np.ndarray:
     """Covers the image with opaque brown blots. Grey images get the brown's red channel."""
     field = filters.gaussian(rng.normal(mean, deviation, (*x.shape[:3], 1)), sigma)
@@ -28,13 +22,7 @@ def mud(
 
 
 def water(
-    x: np.ndarray,
-    rng: Generator,
-    mean: float,
-    deviation: float,
-    sigma: float,
-    threshold: float,
-    strength: float,
+    x: np.ndarray, rng: Generator, mean: float, deviation: float, sigma: float, threshold: float, strength: float
 ) -> np.ndarray:
     """Adds pale blue drops, shaded by embossing the distance to their outlines."""
     field = filters.gaussian(rng.normal(mean, deviation, x.shape[:3]), sigma)
