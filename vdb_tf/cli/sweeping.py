@@ -1,5 +1,6 @@
 """What `sweep` and `reproduce` share."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,7 @@ def axis(flags: absl_flags.FlagValues, name: str) -> list[Any]:
 def run_jobs(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir: Path) -> "Outcome":
     from vdb_tf.experiments.sweep import sweep
 
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")  # Between runs, to free memory.
     passed = {name: getattr(flags, name) for name in ("runs_dir", "data_dir", "workers", "ray_address")}
     return sweep(jobs, results_dir=results_dir, **passed)
 

@@ -13,13 +13,13 @@ TRAINING_EXAMPLES = {"mnist": 60_000, "mnist_sample": 4_000, "cifar10": 50_000}
 
 # On one core of the machine in docs/performance.md, with the scoring of each epoch, on the paper's image sizes.
 SECONDS_PER_100_EXAMPLES = {
-    ("mlp", "float32"): 0.019,
-    ("mlp", "mixed_bfloat16"): 0.014,
-    ("resnet20", "float32"): 0.27,
+    ("mlp", "float32"): 0.0155,
+    ("mlp", "mixed_bfloat16"): 0.012,
+    ("resnet20", "float32"): 0.21,  # From the next, and the ratio of their steps in the benchmark
     ("resnet20", "mixed_bfloat16"): 0.15,
 }
 SECONDS_PER_RUN = 5
-SECONDS_FOR_CORRUPTIONS = {"mlp": 8, "resnet20": 650}
+SECONDS_FOR_CORRUPTIONS = {"mlp": 8, "resnet20": 490}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,13 +7,14 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import EllipseCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from vdb_tf.reporting.figures import new_figure
 from vdb_tf.reporting.tables import NOT_RUN
@@ -61,6 +62,10 @@ def effect_of_beta(scores: pd.DataFrame, caption: str, panels: str = "abcd") -> 
             xlabel=_LABELS[across], ylabel=_LABELS[up], xscale="log", yscale="log" if up == "rate_bits" else "linear"
         )
         axes.set_title(f"({panel})", loc="left")
+        for axis, name in ((axes.xaxis, across), (axes.yaxis, up)):
+            axis.set_minor_formatter(NullFormatter())
+            if name == "rate_bits":
+                _label_plainly(axis)
     splits = [Line2D([], [], color="0.3", label=split, **style) for split, style in _SPLITS.items()]
     figure.legend(handles=[*_m_handles(scores), *splits], loc="outside lower center", ncols=6, frameon=False)
     return figure
@@ -120,6 +125,12 @@ def latent_spaces(rows: Mapping[float, Mapping[str, Posteriors | None]], caption
 def _captioned(figure: Figure, caption: str) -> Figure:
     figure.suptitle(caption, fontsize="medium", parse_math=False, wrap=True)
     return figure
+
+
+def _label_plainly(log_axis: Axis) -> None:
+    low, high = log_axis.get_view_interval()
+    log_axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+    log_axis.set_major_formatter("{x:g}")
 
 
 def _beta(beta: float) -> str:
