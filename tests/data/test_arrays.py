@@ -59,6 +59,11 @@ def test_labels_of_any_usual_kind_keep_their_names(load, y, names):
     assert dataset.class_names[dataset.test.labels[0]] == names[2]
 
 
+@pytest.mark.parametrize(("x_train", "dark", "level"), [(X * np.uint16(257), np.uint16(200), 0), (X, np.uint8(1), 1)])
+def test_a_dark_test_split_gets_the_scale_of_the_training_split(load, x_train, dark, level):
+    assert load(x_train=x_train, x_test=np.full((1, 5, 4), dark), y_test=[0]).test.images.max() == level
+
+
 def test_feature_vectors_are_left_as_they_are(load):
     features = np.random.default_rng(0).normal(size=(60, 7)).astype(np.float32)
     np.testing.assert_array_equal(load(x_train=features, x_test=features[:1] + 1, y_test=[0]).train.images, features)
@@ -91,6 +96,9 @@ def test_a_leak_in_the_users_own_splits_and_unused_arrays_are_mentioned(load, no
         ({"x_train": (X - 128.0) / 50}, "standardised"),
         ({"x_train": X / 255 - 0.13}, "standardised"),
         ({"x_train": X / 230}, "clip them"),
+        ({"x_train": X / 100}, "clip them"),
+        ({"x_train": X / 255, "x_test": X * 1.0, "y_test": Y}, "all pixels from 0 to 1 or all"),
+        ({"x_train": np.uint16(X)}, "save it as uint8"),
         ({"x_train": X * 16.0}, "received 0 to 4080"),
         ({"x_train": np.where(X[-1, 0, 0] == X, np.nan, X)}, "finite"),
         ({"x_train": np.zeros((60, 3, 8, 8))}, "height, width, 1 or 3"),

@@ -1,3 +1,4 @@
+import os
 import shutil
 import unicodedata
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vdb_tf import data
+from vdb_tf import Settings, data
 from vdb_tf.data import storage
 from vdb_tf.errors import InputError
 
@@ -73,7 +74,9 @@ def test_one_colour_image_makes_a_colour_set_and_a_change_is_seen(tmp_path):
     assert data.load(tmp_path, image_size=4).input_shape == (4, 4, 3)
 
 
-@pytest.mark.parametrize("names", ["train val test", "Training Validation Testing", "TRAIN_SET valid test-set"])
+@pytest.mark.parametrize(
+    "names", ["train val test", "Training Validation Testing", "TRAIN_SET valid test-set", "seg_train val2017 TestImgs"]
+)
 def test_splits_are_found_however_spelt_and_the_test_split_may_lack_a_class(names, tmp_path):
     train, validation, test = (tmp_path / name for name in names.split())
     write(train, range(6)), write(validation, [6]), write(test, range(7, 10))
@@ -90,6 +93,27 @@ def test_a_run_kept_among_the_classes_is_not_one_of_them(tmp_path):
     for name in ("config.json", "history.csv", "training.png"):
         shutil.copy(tmp_path / "2/0.png", run / name)
     assert data.load(tmp_path).class_names == CLASSES
+
+
+def test_names_that_are_not_utf_8_become_printable(tmp_path):
+    write(tmp_path, classes=["a", os.fsdecode(b"caf\xe9")])
+    assert data.load(tmp_path).class_names == ("a", r"caf\xe9")
+    assert data.read_inputs(tmp_path, (6, 8, 1)).names[-1].endswith(r"caf\xe9/9.png")
+
+
+def test_twelve_bits_in_sixteen_are_pointed_out_once(tmp_path, notes):
+    data.load(write(tmp_path, save=lambda image, path: plain(Image.fromarray(np.uint16(16) * np.array(image)), path)))
+    assert ["30 images" in note for note in notes if "almost black" in note] == [True]
+
+
+def test_only_an_autoencoder_does_without_labels(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=IMAGES[0])
+    sources = [str(write(tmp_path) / "2"), str(tmp_path / "a.npz")]
+    folder, arrays = (data.load_for(Settings(source, network="autoencoder")) for source in sources)
+    assert (len(folder.train), len(folder.test), folder.fingerprint) == (8, 2, arrays.fingerprint)
+    for source in sources:
+        with pytest.raises(InputError, match="expected labels"):
+            data.load_for(Settings(source))
 
 
 def test_a_class_may_be_called_train(tmp_path):

@@ -22,16 +22,16 @@ def test_orientation_is_applied_as_pillow_applies_it(orientation, suffix, tmp_pa
     assert decode(path).shape == ((6, 10, 3) if orientation < 5 else (10, 6, 3))
 
 
+def test_an_uncompressed_grey_tiff_is_turned_and_not_scrambled(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.fromarray(COLOUR[..., 0]).save(path := tmp_path / "turned.tif", exif=exif)
+    np.testing.assert_array_equal(decode(path), np.rot90(COLOUR[..., :1], -1))
+
+
 @pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
 def test_sixteen_bits_are_scaled_and_not_clipped(suffix, tmp_path):
     Image.fromarray(COLOUR[..., 0].astype(np.uint16) * 257).save(path := tmp_path / f"deep.{suffix}")
     np.testing.assert_array_equal(decode(path), COLOUR[..., :1])
-
-
-def test_sixteen_bits_that_come_out_black_are_named(tmp_path, notes):
-    Image.fromarray(COLOUR[..., 0].astype(np.uint16)).save(tmp_path / "dim.png")
-    assert not decode(tmp_path / "dim.png").any()
-    assert "dim.png is read as black" in notes[0]
 
 
 def test_what_is_transparent_is_white(tmp_path):

@@ -70,6 +70,7 @@ def test_two_encodings_of_an_accent_are_one_symbol(read):
         (CLEAN + "b,1,v,NaN\n", "line 5: expected a weight.*'NaN'"),
         (CLEAN + 'b,1,v,"1,234"\n', "line 5: the weight '1,234' is ambiguous"),
         (CLEAN.replace(",", ";") + "b;1;v;1.234\n", "line 5: the weight '1.234' is ambiguous"),
+        (CLEAN.replace(",", "\t") + "b\t1\tv\t1.234\n", "line 5: the weight '1.234' is ambiguous"),
         (CLEAN + '"b,1,v,1\nb,1,v,1\n', "line 5: a quotation mark"),
         (CLEAN + CLEAN, "line 5: .*header again"),
         (CLEAN.replace("z", "w"), r"columns \['z'\], received \['y', 'x', 'w', 'n'\]"),

@@ -42,10 +42,10 @@ def test_what_is_given_stands_and_the_rest_follows_it(dataset):
 
 
 def test_images_are_sized_for_a_backbone_file_or_the_mismatch_is_named(dataset, tmp_path):
-    keras.Sequential([keras.Input((6, 6, 3)), keras.layers.Flatten()]).save(network := str(tmp_path / "own.keras"))
-    assert settings_for({"dataset": dataset(10, 4, 4, 3), "network": network}).image_size == 6
-    with pytest.raises(InputError, match=r"own\.keras expects inputs of shape \(6, 6, 3\), .* has \(6, 6, 1\)"):
-        settings_for({"dataset": dataset(11, 4, 4), "network": network})
+    keras.Sequential([keras.Input((6, 6, 1)), keras.layers.Flatten()]).save(network := str(tmp_path / "own.keras"))
+    assert settings_for({"dataset": dataset(10, 4, 4), "network": network}).image_size == 6
+    with pytest.raises(InputError, match=r"own\.keras expects inputs of shape \(6, 6, 1\), .* has \(6, 6, 3\)"):
+        settings_for({"dataset": dataset(11, 4, 4, 3), "network": network})
 
 
 def test_resnet20_refuses_vectors():

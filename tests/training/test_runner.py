@@ -73,6 +73,12 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(train, changes):
     assert resumed.config["device"] == ("2 mirrored CPUs" if "distribute" in changes else "CPU")
 
 
+def test_a_backbone_for_colour_sees_grey_images_in_every_channel(train, digits):
+    backbone = keras.Sequential([keras.Input((28, 28, 3)), keras.layers.GlobalAveragePooling2D()])
+    trained = vdb_tf.load_model(train(backbone=backbone, epochs=1).model_path).encoder.backbone
+    np.testing.assert_allclose(trained(digits.test.images[:1]), [[digits.test.images[0].mean()] * 3], rtol=1e-5)
+
+
 def test_no_mirrored_device_is_left_without_an_example(train):
     backbone = keras.Sequential([keras.layers.Flatten(), keras.layers.BatchNormalization()])
     run = train(backbone=backbone, batch_size=229, epochs=1, distribute="mirrored")

@@ -1,6 +1,7 @@
 """An `.npz` file of images or feature vectors. It is read a chunk at a time, so it may be larger than memory."""
 
 import contextlib
+import functools
 import logging
 import math
 import zipfile
@@ -28,18 +29,20 @@ def read_npz(path: Path, wanted: Shape) -> Labelled:
         keys = {(key[:2].lower(), naming.split_named(key[2:])): key for key in arrays}
         splits = [split for split in SPLITS if ("x_", split) in keys or ("y_", split) in keys]
         pairs = [(keys.get(("x_", split), ""), keys.get(("y_", split), "")) for split in splits]
-        if not pairs or not all(x and y for x, y in pairs):
+        if not pairs or not all(x for x, _ in pairs) or len({bool(y) for _, y in pairs}) > 1:
             raise InputError(
                 f"{path}: expected x_train with y_train, and perhaps x_test with y_test; received {', '.join(arrays)}"
             )
         if others := sorted(set(arrays).difference(*pairs)):
             log.warning("%s: left out the arrays %s.", path, ", ".join(others))
-        class_names, labels = naming.number_classes([_labels(arrays[y]) for _, y in pairs])
+        class_names, labels = naming.number_classes(
+            [_labels(arrays[y]) if y else np.full(arrays[x].shape[:1], naming.UNLABELLED) for x, y in pairs]
+        )
         parts = {}
         for split, (x, y), column in zip(splits, pairs, labels, strict=True):
             if arrays[x].shape[:1] != column.shape:
                 raise InputError(f"{arrays[x]}: expected {len(column)} rows, as in {y}; received {arrays[x].shape}")
-            parts[split] = Split(_examples(arrays[x], wanted), column)
+            parts[split] = Split(_examples(arrays[x], wanted, [arrays[other] for other, _ in pairs]), column)
             wanted = parts[split].images.shape[1:]
     return Labelled(str(path), ".npz file", parts, class_names, path.resolve())
 
@@ -53,7 +56,7 @@ def read_unlabelled(path: Path, wanted: Shape) -> tuple[str, Any]:
             raise InputError(f"{path}: expected one array, or one called x or x_test; received {', '.join(arrays)}")
         if len(keys) > 1:
             log.warning("%s: only %s is used.", path, chosen[0])
-        return chosen[0], _examples(arrays[chosen[0]], wanted)
+        return chosen[0], _examples(arrays[chosen[0]], wanted, [arrays[chosen[0]]])
 
 
 class _Array:
@@ -68,6 +71,11 @@ class _Array:
 
     def __str__(self) -> str:
         return f"{self._member.stem} in {self._member.root.filename}"
+
+    @functools.cached_property
+    def extremes(self) -> tuple[float, float]:
+        each = np.array([(chunk.min(), chunk.max()) for chunk in self.chunks()], np.float64)
+        return each.min(), each.max()
 
     def whole(self) -> np.ndarray:
         with self._member.open("rb") as file:
@@ -113,7 +121,8 @@ def _labels(array: _Array) -> np.ndarray:
     return np.strings.decode(values, "utf-8") if values.dtype.kind == "S" else values
 
 
-def _examples(array: _Array, wanted: Shape) -> Any:
+def _examples(array: _Array, wanted: Shape, splits: list[_Array]) -> Any:
+    """Images get the same scale as those of the other `splits` of their type."""
     shape = (*array.shape, 1) if len(array.shape) == 3 else array.shape
     if array.dtype.kind not in "biuf":
         raise InputError(f"{array}: expected numbers, received {array.dtype}")
@@ -124,26 +133,35 @@ def _examples(array: _Array, wanted: Shape) -> Any:
         )
     if math.prod(shape[1:3]) > MOST_PIXELS:
         raise InputError(f"{array}: expected at most {MOST_PIXELS:,} pixels in an example, received {array.shape}")
-    extremes = np.array([(chunk.min(), chunk.max()) for chunk in array.chunks()], np.float64)
-    if not (np.abs(extremes) <= np.finfo(np.float32).max).all():
+    if not (np.abs(array.extremes) <= np.finfo(np.float32).max).all():
         raise InputError(f"{array}: expected finite numbers, received NaN or infinity")
     if len(shape) == 2:
         examples = storage.gather(array.chunks(), shape, np.float32)
     else:
-        examples = storage.gather(_eight_bits(array, extremes.min(), extremes.max(), shape), shape)
+        alike = [other for other in splits if other.dtype == array.dtype and 0 not in other.shape]
+        white = _white(array, np.nanmax([other.extremes[1] for other in alike]))
+        examples = storage.gather(_eight_bits(array, white, shape), shape)
     return pixels.fit_all(examples, wanted, str(array))
 
 
-def _eight_bits(array: _Array, low: float, high: float, shape: Shape) -> Iterator[np.ndarray]:
-    """The pixels from 0 to 255, whichever of the usual ranges they have."""
-    white = 1 if high < 2 else 65_535 if high > 255 and array.dtype == np.uint16 else 255
-    if low < -ROUNDING or high > white + ROUNDING:
+def _white(array: _Array, brightest: float) -> int:
+    """Which of the usual ranges the pixels have."""
+    low, high = array.extremes
+    white = 1 if brightest < 2 else 65_535 if array.dtype == np.uint16 else 255
+    if white == 65_535 and brightest < 256:
+        raise InputError(f"{array}: uint16 up to {brightest:g} may be 8 bits or a dark 16; save it as uint8")
+    overshoots_one = white == 255 and high < 16 and any((chunk % 1).any() for chunk in array.chunks())
+    if low < -ROUNDING or high > white + ROUNDING or overshoots_one:
         raise InputError(
-            f"{array}: expected pixels from 0 to 1 or from 0 to 255, received {low:g} to {high:g}; "
+            f"{array}: expected all pixels from 0 to 1 or all from 0 to 255, received {low:g} to {high:g}; "
             "clip them or, if they are standardised, undo that, since the model scales them itself"
         )
     if white != 255 or array.dtype.kind == "f":
         log.warning("%s: pixels from %g to %g are read as 8 bits, with %d as white.", array, low, high, white)
+    return white
+
+
+def _eight_bits(array: _Array, white: int, shape: Shape) -> Iterator[np.ndarray]:
     for chunk in array.chunks():
         if white == 65_535:
             chunk = chunk >> 8

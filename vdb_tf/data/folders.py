@@ -23,8 +23,11 @@ log = logging.getLogger(__name__)
 def read_folder(root: Path, wanted: Shape) -> Labelled:
     paths = images_in(root)
     places = [path.relative_to(root).parts for path in paths]
+    if all(len(place) == 1 for place in places):
+        places = [(naming.UNLABELLED, *place) for place in places]
     # A folder called "train" that holds images itself is a class, as among vehicles.
-    has_splits = any(len(place) > 2 and naming.split_named(place[0]) for place in places)
+    tops = {place[0] for place in places if len(place) > 2}
+    has_splits = any(map(naming.split_named, tops)) or len(set(map(naming.split_mentioned, tops)) - {None}) > 1
     splits, classes = zip(*(_split_and_class(root, place, has_splits) for place in places), strict=True)
     class_names, (labels,) = naming.number_classes([np.array(classes)])
     examples = Split(image_files.read_images(lambda: paths, wanted, str(root)), labels)
@@ -33,12 +36,12 @@ def read_folder(root: Path, wanted: Shape) -> Labelled:
 
 
 def _split_and_class(root: Path, place: tuple[str, ...], has_splits: bool) -> tuple[str, str]:
-    split, below = (naming.split_named(place[0]), place[1:]) if has_splits else ("train", place)
+    split, below = (naming.split_mentioned(place[0]), place[1:]) if has_splits else ("train", place)
     if split is None:
         raise InputError(f"{root}: expected every image under train, val or test; received {Path(*place)}")
     if len(below) < 2:
         raise InputError(f"{root}: expected every image in its class's sub-folder; received {Path(*place)}")
-    return split, below[0]
+    return split, naming.printable(below[0])
 
 
 def images_in(root: Path) -> list[Path]:

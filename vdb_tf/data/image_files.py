@@ -38,6 +38,12 @@ def read_images(files: Callable[[], Iterable[File]], wanted: Shape, origin: str)
     shape = (*size, wanted[2] if wanted[2:] else 3 if any(map(_has_colour, files())) else 1)
     if resized := (sizes != size).any(axis=1).sum():
         log.info("%s: resized %d of %d images to %d x %d.", origin, resized, len(sizes), *size)
+    if dim := [file for file in files() if _is_dim(file)]:
+        log.warning(
+            "%s: %d images, such as %s, have 16 bits but use at most 12, so they are read as almost black. "
+            "Scale them so that white is 65,535.",
+            *(origin, len(dim), getattr(dim[0], "name", "the first")),
+        )
     return storage.gather((pixels.fit(decode(file), shape)[None] for file in files()), (len(sizes), *shape))
 
 
@@ -53,8 +59,6 @@ def decode(file: File) -> np.ndarray:
 def _eight_bits(image: ImageFile.ImageFile) -> np.ndarray:
     if image.mode.startswith("I"):  # Grey of 16 bits, which Pillow would clip. It keeps colour's high byte itself.
         values = np.asarray(image)
-        if 0 < values.max() < 256:
-            log.warning("%s is read as black: it has 16 bits, but no value above 255.", image.filename or "An image")
         return np.where(values == image.info.get("transparency"), 255, values >> 8).astype(np.uint8)
     if image.has_transparency_data:
         return pixels.on_white(np.asarray(image.convert("RGBA")))
@@ -81,14 +85,22 @@ def _has_colour(file: File) -> bool:
     return bool((values != values[..., :1]).any())
 
 
+def _is_dim(file: File) -> bool:
+    with _opened(file) as image:
+        return image.mode.startswith("I") and 0 < np.asarray(image).max() < 2**12
+
+
 @contextlib.contextmanager
 def _opened(file: File) -> Iterator[ImageFile.ImageFile]:
     name = file if isinstance(file, Path) else getattr(file, "name", "an image")
     too_large = f"{name}: expected at most {MOST_PIXELS:,} pixels, received"
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(file, formats=FORMATS)
-        with image:
+        with (
+            # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it needs a quarter turn.
+            file.open("rb") if isinstance(file, Path) else contextlib.nullcontext(file) as stream,
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(stream, formats=FORMATS) as image,
+        ):
             if image.width * image.height > MOST_PIXELS:
                 raise InputError(f"{too_large} {image.width:,} x {image.height:,}")
             if image.mode in ("F", "I") and (image.mode, image.format) != ("I", "PPM"):

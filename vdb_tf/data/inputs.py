@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vdb_tf.data import arrays, folders, image_files, sources
+from vdb_tf.data import arrays, folders, image_files, naming, sources
 from vdb_tf.data.dataset import SPLITS
 from vdb_tf.data.pixels import Shape
 
@@ -27,5 +27,5 @@ def read_inputs(source: str | Path, shape: Shape, data_dir: str | Path | None = 
         part, images = arrays.read_unlabelled(path, shape)
     else:
         paths = folders.images_in(path) if path.is_dir() else [path]
-        return Inputs(list(map(str, paths)), image_files.read_images(lambda: paths, shape, str(path)))
-    return Inputs([f"{source}:{part}[{row}]" for row in range(len(images))], images)
+        return Inputs(list(map(naming.printable, paths)), image_files.read_images(lambda: paths, shape, str(path)))
+    return Inputs([f"{naming.printable(source)}:{part}[{row}]" for row in range(len(images))], images)

@@ -1,11 +1,15 @@
 """The names that people give to splits and to classes."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+UNLABELLED = "(no label)"  # The one class of data that has none.
 
 _SPELLINGS = {
     "train": "train(ing)?",
@@ -20,6 +24,17 @@ def split_named(name: str) -> str | None:
         if re.fullmatch(f"({spelling})[ _-]?(set|data|images)?", name, re.IGNORECASE):
             return split
     return None
+
+
+def split_mentioned(name: str) -> str | None:
+    """The same for a name that says more, such as `seg_train` or `val2017`."""
+    splits = {split_named(word) for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)} - {None}
+    return split_named(name) or (splits.pop() if len(splits) == 1 else None)
+
+
+def printable(name: str | Path) -> str:
+    """A file's name, with any bytes that aren't UTF-8 written out as escapes."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def number_classes(columns: Sequence[np.ndarray]) -> tuple[tuple[str, ...], list[np.ndarray]]:

@@ -28,7 +28,10 @@ def data_of(run: Run, data_dir: str | Path | None = None, dataset: str | None = 
             raise InputError(f"{run.path} was trained on {own}, which is gone; if it has moved, pass --dataset")
         examples = sources.load_for(dataclasses.replace(settings, dataset=own), data_dir)
         if examples.fingerprint != trained_on["fingerprint"]:
-            raise InputError(f"{examples.name} has changed since {run.path} was trained on it")
+            raise InputError(
+                f"{examples.name} has changed since {run.path} was trained on it, or that run was given arrays; "
+                "name its test data with --dataset"
+            )
         return examples
     other = _renumbered(sources.read(dataset, data_dir, tuple(trained_on["input_shape"])), run)
     if "test" not in other.splits and _count(other) == sum(trained_on.get(f"{s}_examples", 0) for s in SPLITS):

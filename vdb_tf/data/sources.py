@@ -16,7 +16,7 @@ from vdb_tf.data.sample import read_sample
 from vdb_tf.data.splitting import Labelled, divide
 from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs import checks
-from vdb_tf.runs.settings import Settings
+from vdb_tf.runs.settings import AUTOENCODER, Settings
 
 SAMPLE = "mnist_sample"
 
@@ -26,7 +26,11 @@ log = logging.getLogger(__name__)
 def load_for(settings: Settings, data_dir: str | Path | None = None) -> Dataset:
     """The data that a run with these settings is trained and scored on."""
     return load(
-        settings.dataset, data_dir, image_size=settings.image_size, validation_fraction=settings.validation_fraction
+        settings.dataset,
+        data_dir,
+        image_size=settings.image_size,
+        validation_fraction=settings.validation_fraction,
+        needs_labels=settings.network != AUTOENCODER,
     )
 
 
@@ -36,6 +40,7 @@ def load(
     *,
     image_size: int | None = None,
     validation_fraction: float = 0.0,
+    needs_labels: bool = True,
 ) -> Dataset:
     """Reads a folder of images, an `.npz` file, the bundled sample, a publisher's files or TensorFlow Datasets' copy.
 
@@ -44,7 +49,7 @@ def load(
     wanted = () if image_size is None else (checks.integer("image_size", image_size, maximum=1024),) * 2
     checks.real("validation_fraction", validation_fraction, below=1)
     if path := path_of(name):
-        return _own(path, _state_of(path), wanted, validation_fraction)
+        return _own(path, _state_of(path), wanted, validation_fraction, needs_labels)
     return divide(read(name, data_dir, wanted), validation_fraction)
 
 
@@ -76,9 +81,9 @@ def read(name: str | Path, data_dir: str | Path | None, wanted: Shape) -> Labell
 
 
 @functools.lru_cache(maxsize=1)
-def _own(path: Path, state: bytes, wanted: Shape, validation_fraction: float) -> Dataset:
+def _own(path: Path, state: bytes, wanted: Shape, validation_fraction: float, needs_labels: bool) -> Dataset:
     """Kept while the files stay as they are, since choosing defaults and each run of a sweep all ask for it."""
-    dataset = divide(read(path, None, wanted), validation_fraction)
+    dataset = divide(read(path, None, wanted), validation_fraction, needs_labels)
     for name, split in dataset.splits.items():
         if name != "train" and (copies := np.isin(split.digests, dataset.train.digests).sum()):
             log.warning(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vdb_tf.data.dataset import Dataset, Split
+from vdb_tf.data.naming import UNLABELLED
 from vdb_tf.errors import InputError
 
 TEST_FRACTION, MOST_TEST_EXAMPLES = 0.2, 10_000
@@ -25,15 +26,18 @@ class Labelled:
     location: Path | None = None
 
 
-def divide(labelled: Labelled, validation_fraction: float = 0.0) -> Dataset:
+def divide(labelled: Labelled, validation_fraction: float = 0.0, needs_labels: bool = True) -> Dataset:
     """Holds out a test split if there is none, and then a validation split if one is asked for."""
     name, splits = labelled.name, dict(labelled.splits)
-    _check_classes(labelled)
+    if "train" not in splits:
+        raise InputError(f"{name}: expected a training split, received only {', '.join(splits)}")
+    if needs_labels:
+        _check_classes(labelled)
     if "test" not in splits:
         fraction = min(TEST_FRACTION, MOST_TEST_EXAMPLES / len(splits["train"]))
         splits["train"], splits["test"] = hold_out(splits["train"], fraction, name)
         log.warning(
-            "%s has no test split, so %d examples are held out as one: %.0f%% of each class, the same in every run.",
+            "%s has no test split, so %d examples are held out as one: %.0f%% of each class, whatever the seed.",
             *(name, len(splits["test"]), 100 * fraction),
         )
     if validation_fraction:
@@ -73,8 +77,8 @@ def hold_out(examples: Split, fraction: float, name: str) -> tuple[Split, Split]
 
 def _check_classes(labelled: Labelled) -> None:
     name, class_names = labelled.name, labelled.class_names
-    if "train" not in labelled.splits:
-        raise InputError(f"{name}: expected a training split, received only {', '.join(labelled.splits)}")
+    if class_names == (UNLABELLED,):
+        raise InputError(f"{name}: expected labels, as y_train or as a sub-folder for each class; received none")
     taught = np.unique(labelled.splits["train"].labels)
     if len(taught) < 2:
         raise InputError(f"{name}: expected two or more classes to train on, received only {class_names[taught[0]]!r}")

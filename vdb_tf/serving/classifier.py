@@ -14,7 +14,7 @@ from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import AUTOENCODER
 from vdb_tf.training import custom
 
-Trained = str | Path | DeficiencyBottleneck  # A run folder, or a model
+Trained = str | Path | DeficiencyBottleneck  # A run folder, or a model that takes pixels from 0 to 255
 
 
 @dataclasses.dataclass(frozen=True)

@@ -21,7 +21,10 @@ _UNSERVABLE = re.compile(r".*PyFunc.*|Xla.*|Assign.*VariableOp|Random.*|Truncate
 
 
 def export_model(trained: Trained, export_dir: str | Path, *, class_names: Sequence[str] | None = None) -> Path:
-    """Writes a run's model, or a bare one, as the next version in `export_dir`, and returns that version's folder."""
+    """Writes a run's model, or a bare one, as the next version in `export_dir`, and returns that version's folder.
+
+    A model of images must take pixels from 0 to 255.
+    """
     export_dir = Path(export_dir).expanduser()
     if (export_dir / "saved_model.pb").exists():
         raise InputError(f"export_dir: expected the folder that holds the versions, received a version: {export_dir}")

@@ -24,7 +24,7 @@ def predict(
     """Labels image files, folders of them, `.npz` files or a named data set's test split, with a run or a model.
 
     Each input gets a row: `file`, `class_name`, `label`, `probability`, `entropy_bits` and `rate_bits`, which is NaN
-    for a deterministic model.
+    for a deterministic model. A model of images must take pixels from 0 to 255.
     """
     sources = [inputs] if isinstance(inputs, str | Path) else inputs
     if not sources:

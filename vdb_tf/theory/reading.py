@@ -66,10 +66,10 @@ def read_table(path: str | Path, target: str, sources: Sequence[str], weights: s
 def _weighted_rows(table: Columns) -> Iterator[tuple[int, tuple[str, ...], float]]:
     """The line, the (y, x, z) and the weight of each row.
 
-    A weight may have a decimal comma. But 1,234 may also mean 1234, and so may 1.234 between semicolons.
+    A weight may have a decimal comma. But 1,234 may also mean 1234, and so may 1.234 unless commas part the cells.
     Those are read as decimals only if another weight, such as 0,5, shows that the mark is a decimal one.
     """
-    decimal_marks = set() if table.delimiter == ";" else {"."}
+    decimal_marks = {"."} if table.delimiter == "," else set()
     doubtful: dict[str, tuple[int, str]] = {}
     for line, (y, x, z, *weights) in table:
         text = weights[0] if weights else "1"

@@ -54,5 +54,5 @@ class Blueprint:
 
     def _new_backbone(self, dataset: Dataset, precision: str) -> keras.Layer:
         if self._backbone is not None:
-            return custom.copy_of(self._backbone, precision)
+            return custom.taking(dataset.input_shape, custom.copy_of(self._backbone, precision))
         return networks.NETWORKS[self.settings.network](dataset.input_shape)

@@ -30,6 +30,14 @@ def copy_of(backbone: keras.Layer, precision: str) -> keras.Layer:
     return copy
 
 
+def taking(input_shape: tuple[int, ...], backbone: keras.Layer) -> keras.Layer:
+    """A backbone for colour images gets a grey one in each of its three channels."""
+    if input_shape[2:] != (1,) or getattr(backbone, "input_shape", ())[3:] != (3,):
+        return backbone
+    grey = keras.Input(input_shape)
+    return keras.Model(grey, backbone(keras.layers.concatenate([grey] * 3)))
+
+
 def backbone_name(backbone: keras.Layer) -> str:
     """From its configuration and weights. Layers count by position, since Keras numbers their names as it goes."""
     described = json.dumps(keras.saving.serialize_keras_object(backbone))

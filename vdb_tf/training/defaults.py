@@ -62,15 +62,21 @@ def _input_shape_of(backbone: str) -> Shape:
 
 def _check_fits(backbone: str, takes: Shape, dataset: data.Dataset) -> None:
     has = dataset.input_shape
+    if takes[2:] == (3,) and has[2:] == (1,):  # `custom.taking` repeats the channel.
+        has = (*has[:2], 3)
     if takes and (
         len(takes) != len(has) or any(side not in (None, ours) for side, ours in zip(takes, has, strict=True))
     ):
-        raise InputError(f"network: {backbone} expects inputs of shape {takes}, but {dataset.name} has {has}")
+        raise InputError(
+            f"network: {backbone} expects inputs of shape {takes}, but {dataset.name} has {dataset.input_shape}"
+        )
 
 
 def _describe(dataset: data.Dataset, settings: Settings) -> None:
     sizes = ", ".join(f"{len(split):,} {name}" for name, split in dataset.splits.items())
-    log.info("%s: %s in %d classes (%s).", dataset.name, in_words(dataset.input_shape), len(dataset.class_names), sizes)
+    names = ", ".join(dataset.class_names[:10]) + (", ..." if dataset.class_names[10:] else "")
+    log.info("%s: %s (%s).", dataset.name, in_words(dataset.input_shape), sizes)
+    log.info("%d classes: %s.", len(dataset.class_names), names)
     steps = settings.epochs * math.ceil(len(dataset.train) / settings.batch_size)
     log.info(
         "%s, for %d steps of %d examples (%d epochs).", settings.network, steps, settings.batch_size, settings.epochs
