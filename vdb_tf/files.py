@@ -41,7 +41,7 @@ def atomic(path: Path) -> Iterator[Path]:
             error.filename = str(path)
         raise
     finally:
-        if partial.exists():
+        if partial.exists():  # On a read-only disk, even removing a file that isn't there fails.
             partial.unlink()
 
 

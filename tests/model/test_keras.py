@@ -57,6 +57,12 @@ def test_class_and_sample_weights_scale_each_examples_loss(make, xy):
         np.testing.assert_allclose(model.decoder.kernel, models[2].decoder.kernel, atol=1e-6)
 
 
+def test_labels_and_weights_may_be_plain_lists(make, xy):
+    x, y = xy
+    from_lists = make().fit(x, y.tolist(), sample_weight=[2.0] * 48, verbose=0)
+    assert from_lists.history == make().fit(x, y, sample_weight=np.full(48, 2.0), verbose=0).history
+
+
 def test_weights_excluded_from_decay_are_spared_on_both_sides(make, xy, schedule):
     optimizer = keras.optimizers.SGD(0.1, weight_decay=1.0)
     optimizer.exclude_from_weight_decay(var_names=["bias"])

@@ -17,9 +17,10 @@ def are_arrays(inputs: Any) -> bool:
     return all(hasattr(leaf, "__array__") for leaf in tree.flatten(inputs))
 
 
-def as_columns(*columns: Any) -> Columns:
+def as_columns(x: Any, *others: Any) -> Columns:
     """(x,), (x, y) or (x, y, sample_weight) as arrays of one length, without the ones that are None."""
-    arrays = tree.map_structure(np.asarray, tree.lists_to_tuples([column for column in columns if column is not None]))
+    inputs = tree.map_structure(np.asarray, tree.lists_to_tuples(x))
+    arrays = (inputs, *(np.asarray(column) for column in others if column is not None))
     if len(set(lengths := [len(array) for array in tree.flatten(arrays)])) > 1:
         raise InputError(f"x, y and sample_weight: expected one length, received {lengths}")
     return arrays
