@@ -38,21 +38,35 @@ def read_images(files: Callable[[], Iterable[File]], wanted: Shape, origin: str)
     shape = (*size, wanted[2] if wanted[2:] else 3 if any(map(_has_colour, files())) else 1)
     if resized := (sizes != size).any(axis=1).sum():
         log.info("%s: resized %d of %d images to %d x %d.", origin, resized, len(sizes), *size)
-    if dim := [file for file in files() if _is_dim(file)]:
-        log.warning(
-            "%s: %d images, such as %s, have 16 bits but use at most 12, so they are read as almost black. "
-            "Scale them so that white is 65,535.",
-            *(origin, len(dim), getattr(dim[0], "name", "the first")),
-        )
-    return storage.gather((pixels.fit(decode(file), shape)[None] for file in files()), (len(sizes), *shape))
+    return storage.gather((pixels.fit(image, shape)[None] for image in _decoded(files(), origin)), (len(sizes), *shape))
 
 
 def decode(file: File) -> np.ndarray:
     """uint8 [height, width, 1 or 3], turned as its EXIF orientation says. What is transparent becomes white."""
     with _opened(file) as image:
-        image.load()
-        values = np.atleast_3d(_eight_bits(image))
-        swap, flip, mirror = _turn(image)
+        return _upright(image)
+
+
+def _decoded(files: Iterable[File], origin: str) -> Iterator[np.ndarray]:
+    dim = []
+    for file in files:
+        with _opened(file) as image:
+            values = _upright(image)
+            if image.mode.startswith("I") and 0 < np.asarray(image).max() < 2**12:
+                dim.append(getattr(file, "name", "the first"))
+        yield values
+    if dim:
+        log.warning(
+            "%s: %d images, such as %s, have 16 bits but use at most 12, so they are read as almost black. "
+            "Scale them so that white is 65,535.",
+            *(origin, len(dim), dim[0]),
+        )
+
+
+def _upright(image: ImageFile.ImageFile) -> np.ndarray:
+    image.load()
+    values = np.atleast_3d(_eight_bits(image))
+    swap, flip, mirror = _turn(image)
     return (values.swapaxes(0, 1) if swap else values)[:: -1 if flip else 1, :: -1 if mirror else 1]
 
 
@@ -83,11 +97,6 @@ def _has_colour(file: File) -> bool:
             return False
     values = decode(file)
     return bool((values != values[..., :1]).any())
-
-
-def _is_dim(file: File) -> bool:
-    with _opened(file) as image:
-        return image.mode.startswith("I") and 0 < np.asarray(image).max() < 2**12
 
 
 @contextlib.contextmanager
