@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from vdb_tf.data.pixels import Shape
 from vdb_tf.errors import InputError
 from vdb_tf.model import Terms
 from vdb_tf.model.encoder import SCALE_OFFSET, gaussian
@@ -30,9 +31,18 @@ def copy_of(backbone: keras.Layer, precision: str) -> keras.Layer:
     return copy
 
 
-def taking(input_shape: tuple[int, ...], backbone: keras.Layer) -> keras.Layer:
+def input_shape_of(backbone: keras.Layer) -> Shape:
+    """With None for a free side, and empty for a backbone that has yet to be built."""
+    return tuple(getattr(backbone, "input_shape", ())[1:])
+
+
+def as_fed(input_shape: Shape, takes: Shape) -> Shape:
     """A backbone for colour images gets a grey one in each of its three channels."""
-    if input_shape[2:] != (1,) or getattr(backbone, "input_shape", ())[3:] != (3,):
+    return (*input_shape[:2], 3) if input_shape[2:] == (1,) and takes[2:] == (3,) else input_shape
+
+
+def taking(input_shape: Shape, backbone: keras.Layer) -> keras.Layer:
+    if as_fed(input_shape, input_shape_of(backbone)) == input_shape:
         return backbone
     grey = keras.Input(input_shape)
     return keras.Model(grey, backbone(keras.layers.concatenate([grey] * 3)))

@@ -11,6 +11,7 @@ from vdb_tf.data.pixels import Shape, in_words
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
 from vdb_tf.runs.settings import AUTOENCODER, Settings
+from vdb_tf.training import custom
 
 PAPERS_DATA = ("mnist", "mnist_sample", "cifar10")
 FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 500, 75
@@ -26,7 +27,9 @@ def settings_for(given: Mapping[str, Any], data_dir: str | Path | None = None) -
     """
     given = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**given)  # Any bad value is refused before the data is read.
-    takes = _input_shape_of(settings.network) if settings.network.endswith(".keras") else None
+    takes = None
+    if settings.network.endswith(".keras"):
+        takes = custom.input_shape_of(load_model(settings.network, compile=False))
     if takes and len(takes) == 3 and takes[0] and takes[0] == takes[1]:
         given.setdefault("image_size", takes[0])
         settings = Settings(**given)
@@ -55,15 +58,8 @@ def _suited(dataset: data.Dataset, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _input_shape_of(backbone: str) -> Shape:
-    """With None for a free side, and empty for a model that has yet to be built."""
-    return tuple(getattr(load_model(backbone, compile=False), "input_shape", ())[1:])
-
-
 def _check_fits(backbone: str, takes: Shape, dataset: data.Dataset) -> None:
-    has = dataset.input_shape
-    if takes[2:] == (3,) and has[2:] == (1,):  # `custom.taking` repeats the channel.
-        has = (*has[:2], 3)
+    has = custom.as_fed(dataset.input_shape, takes)
     if takes and (
         len(takes) != len(has) or any(side not in (None, ours) for side, ours in zip(takes, has, strict=True))
     ):
