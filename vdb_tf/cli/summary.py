@@ -3,6 +3,7 @@
 from typing import Any
 
 from vdb_tf.cli.console import out, print_table
+from vdb_tf.runs.folder import held_out_split
 
 LEAST_J_SHARE = 0.05  # Of H(Y), on the training set
 
@@ -62,7 +63,7 @@ def _print_code_lengths(lengths: dict[str, float], message: str) -> None:
 
 
 def epoch_line(row: dict[str, Any], epochs: int) -> str:
-    split = "validation" if "validation_rate_bits" in row else "test"
+    split = held_out_split(row)
     of = {name.removeprefix(f"{split}_"): value for name, value in row.items()}
     rate = f"rate {number(of['rate_bits'], '.1f')} bits"
     if "accuracy" in of:

@@ -5,16 +5,14 @@ import dataclasses
 from collections.abc import Iterable
 
 from vdb_tf.reporting.tables import SPREAD, Entry, Row, Table
+from vdb_tf.runs.folder import held_out_split
 from vdb_tf.runs.records import Record
 
 _SCORES = {"Accuracy (%)": ("accuracy", 100), "Rate (bits)": ("rate_bits", 1), "J(Z;Y) (bits)": ("j_bits", 1)}
 
 
 def summarise(records: Iterable[Record], corruptions: str | None = None) -> Table:
-    """A row for each combination of settings, over its seeds, with the mean error on `corruptions` if given.
-
-    Validation scores replace test scores where there are any, so choosing from the table leaves the test set alone.
-    """
+    """A row for each combination of settings, over its seeds, with the mean error on `corruptions` if given."""
     groups = collections.defaultdict(list)
     for record in records:
         groups[dataclasses.replace(record.settings, seed=0)].append(record)
@@ -29,7 +27,7 @@ def summarise(records: Iterable[Record], corruptions: str | None = None) -> Tabl
 
 
 def _scores(group: list[Record], corruptions: str | None) -> Row:
-    split = "validation" if "validation_accuracy" in group[0].metrics else "test"
+    split = held_out_split(group[0].metrics)
     row: Row = {"Split": split, "Seeds": Entry.number(len(group), "d")}
     for label, (name, scale) in _SCORES.items():
         values = [scale * value for record in group if (value := record.metrics.get(f"{split}_{name}")) is not None]

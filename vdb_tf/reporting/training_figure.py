@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from vdb_tf.reporting.figures import new_figure, save_figure
 from vdb_tf.reporting.latent_figures import plot_pruning
+from vdb_tf.runs.folder import held_out_split
 
 
 class _Axis(NamedTuple):
@@ -33,8 +34,7 @@ def draw_training(history: pd.DataFrame, path: Path, pruning: tuple[np.ndarray, 
     if pruning:
         plot_pruning(units[0], *pruning)
     has_rate = history["test_rate_bits"].notna().all()
-    held_out = "validation" if "validation_rate_bits" in history else "test"
-    for split, colour, marker in (("train", "0.55", "^"), (held_out, "C0", "o")):
+    for split, colour, marker in (("train", "0.55", "^"), (held_out_split(history), "C0", "o")):
         values = score.scale * history[f"{split}_{score.column}"]
         curve.plot(history["epoch"], values, ".-", color=colour, markersize=3, label=split)
         across, up = history[f"{split}_rate_bits" if has_rate else "epoch"], history[f"{split}_{fit.column}"]
