@@ -5,11 +5,12 @@ so that the data's share of the memory shows.
 """
 
 import multiprocessing
-import re
+import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from memory import megabytes
 
 import vdb_tf
 
@@ -25,15 +26,14 @@ def write_digits(path: Path, count: int) -> int:
     return train.images.nbytes
 
 
-def train_and_measure(path: Path) -> tuple[int, float]:
-    """The peak resident bytes, and the test accuracy."""
+def train_and_measure(path: Path) -> tuple[float, float]:
+    """The peak resident megabytes, and the test accuracy."""
     import keras
 
     layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(32, "relu")]
     settings = vdb_tf.Settings(str(path), epochs=1, batch_size=500, latent_dim=8, num_samples=1, recipe="plain")
     run = vdb_tf.train(settings, backbone=keras.Sequential(layers), checkpoint_dir=path.with_suffix(""))
-    (kilobytes,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes), run.metrics["test_accuracy"]
+    return megabytes(os.getpid(), "VmHWM"), run.metrics["test_accuracy"]
 
 
 def main() -> None:
@@ -42,7 +42,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
             size = write_digits(path := Path(folder) / "digits.npz", count)
             peak, accuracy = pool.apply(train_and_measure, [path])
-        print(f"| {count:,} | {size / 1e6:.0f} | {peak / 1e6:.0f} | {accuracy:.1%} |", flush=True)
+        print(f"| {count:,} | {size / 1e6:.0f} | {peak:.0f} | {accuracy:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

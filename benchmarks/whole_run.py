@@ -3,7 +3,6 @@
 python benchmarks/whole_run.py [flags for train_mnist]
 """
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -11,13 +10,9 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from memory import megabytes
 
 SCRIPT = Path(__file__).parents[1] / "bin/train_mnist.py"
-
-
-def megabytes(pid: int, field: str) -> float:
-    (kilobytes,) = re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(kilobytes) * 1024 / 1e6
 
 
 def main(*flags: str) -> None:
