@@ -1,16 +1,17 @@
-"""Copies the tables in results/ into reproduction.md. Run it after `vdb reproduce --output_dir=results`."""
+"""Copies the tables in results/ into the pages that show them. Run it after `vdb reproduce --output_dir=results`."""
 
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).with_name("reproduction.md")
+ROOT = Path(__file__).parents[1]
 
 
 def current(marked: re.Match[str]) -> str:
-    table = (PAGE.parents[1] / "results" / f"{marked[1]}.md").read_text(encoding="utf-8")
+    table = (ROOT / "results" / f"{marked[1]}.md").read_text(encoding="utf-8")
     return f"<!-- {marked[1]} -->\n{table}\n<!-- end -->"
 
 
 if __name__ == "__main__":
-    text = re.sub(r"(?s)<!-- (table\d) -->.*?<!-- end -->", current, PAGE.read_text(encoding="utf-8"))
-    PAGE.write_text(text, encoding="utf-8")
+    for page in (ROOT / "README.md", ROOT / "docs/reproduction.md"):
+        text = re.sub(r"(?s)<!-- (table\d) -->.*?<!-- end -->", current, page.read_text(encoding="utf-8"))
+        page.write_text(text, encoding="utf-8")

@@ -135,8 +135,10 @@ def test_text_in_a_table_stays_text():
     assert table.csv().splitlines()[1] == r"'=1|\input{x}_%,-1,"
 
 
-@pytest.mark.parametrize("name", ["table1", "table2", "table3"])
-def test_the_docs_agree_with_the_committed_records(name, tmp_path):
+@pytest.mark.parametrize(
+    ("page", "name"), [("README.md", "table1"), *(("docs/reproduction.md", f"table{number}") for number in "123")]
+)
+def test_the_docs_agree_with_the_committed_records(page, name, tmp_path):
     table, paths = draw(name, read_records(ROOT / "results"), tmp_path)
-    assert table.markdown() in (ROOT / "docs/reproduction.md").read_text(encoding="utf-8")
+    assert table.markdown() in (ROOT / page).read_text(encoding="utf-8")
     assert [path.read_bytes() for path in paths] == [(ROOT / "results" / path.name).read_bytes() for path in paths]
