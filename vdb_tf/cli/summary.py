@@ -3,7 +3,7 @@
 from typing import Any
 
 from vdb_tf.cli.console import out, print_table
-from vdb_tf.runs.folder import held_out_split
+from vdb_tf.runs.held_out import held_out_split
 
 LEAST_J_SHARE = 0.05  # Of H(Y), on the training set
 

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterable
 
 from vdb_tf.reporting.tables import SPREAD, Entry, Row, Table
-from vdb_tf.runs.folder import held_out_split
+from vdb_tf.runs.held_out import held_out_split
 from vdb_tf.runs.records import Record
 
 _SCORES = {"Accuracy (%)": ("accuracy", 100), "Rate (bits)": ("rate_bits", 1), "J(Z;Y) (bits)": ("j_bits", 1)}

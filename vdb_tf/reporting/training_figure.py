@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from vdb_tf.reporting.figures import new_figure, save_figure
 from vdb_tf.reporting.latent_figures import plot_pruning
-from vdb_tf.runs.folder import held_out_split
+from vdb_tf.runs.held_out import held_out_split
 
 
 class _Axis(NamedTuple):

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import logging
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,6 @@ from vdb_tf.runs.settings import Settings
 FORMAT_VERSION = 1
 
 log = logging.getLogger(__name__)
-
-
-def held_out_split(scores: Container[str]) -> str:
-    """The split to show of a history or of metrics: validation if there is one, so that no choice rests on the test."""
-    return "validation" if "validation_rate_bits" in scores else "test"
 
 
 class Run:
