@@ -63,9 +63,10 @@ def effect_of_beta(scores: pd.DataFrame, caption: str, panels: str = "abcd") -> 
         )
         axes.set_title(f"({panel})", loc="left")
         for axis, name in ((axes.xaxis, across), (axes.yaxis, up)):
-            axis.set_minor_formatter(NullFormatter())
             if name == "rate_bits":
                 _label_plainly(axis)
+            elif name == "beta":
+                axis.set_minor_formatter(NullFormatter())
     splits = [Line2D([], [], color="0.3", label=split, **style) for split, style in _SPLITS.items()]
     figure.legend(handles=[*_m_handles(scores), *splits], loc="outside lower center", ncols=6, frameon=False)
     return figure
@@ -78,13 +79,14 @@ def training_paths(histories: pd.DataFrame, betas: tuple[float, ...], caption: s
     means = histories.groupby(["beta", "num_samples", "epoch"], as_index=False).mean()
     for row, split in zip(figure.subplots(2, len(betas)), ("train", "test"), strict=True):
         for axes, beta in zip(row, betas, strict=True):
-            axes.set_title(f"{_beta(beta)}, {split}")
+            axes.set(title=f"{_beta(beta)}, {split}", xscale="log")  # A linear axis piles up the late epochs.
             for samples, path in means[means["beta"] == beta].groupby("num_samples"):
                 points = path[f"{split}_rate_bits"], path[f"{split}_j_at_m_bits"]
                 axes.plot(*points, color=COLOURS[samples], linewidth=0.5)
                 axes.scatter(
                     *points, c=path["epoch"], cmap=_dark_to_light(COLOURS[samples]), norm=epochs, s=9, zorder=3
                 )
+            _label_plainly(axes.xaxis)
             _mark_if_empty(axes)
     figure.supxlabel(_LABELS["rate_bits"], fontsize="medium")
     figure.supylabel(_LABELS["j_at_m_bits"], fontsize="medium")
@@ -131,6 +133,7 @@ def _label_plainly(log_axis: Axis) -> None:
     low, high = log_axis.get_view_interval()
     log_axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
     log_axis.set_major_formatter("{x:g}")
+    log_axis.set_minor_formatter(NullFormatter())
 
 
 def _beta(beta: float) -> str:
@@ -149,4 +152,4 @@ def _dark_to_light(colour: str) -> LinearSegmentedColormap:
 def _mark_if_empty(axes: Axes) -> None:
     if not axes.has_data():
         axes.text(0.5, 0.5, NOT_RUN, transform=axes.transAxes, ha="center", color="0.5")
-        axes.set(xticks=[], yticks=[])
+        axes.set(xscale="linear", xticks=[], yticks=[])
