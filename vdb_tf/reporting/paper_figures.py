@@ -62,11 +62,8 @@ def effect_of_beta(scores: pd.DataFrame, caption: str, panels: str = "abcd") -> 
             xlabel=_LABELS[across], ylabel=_LABELS[up], xscale="log", yscale="log" if up == "rate_bits" else "linear"
         )
         axes.set_title(f"({panel})", loc="left")
-        for axis, name in ((axes.xaxis, across), (axes.yaxis, up)):
-            if name == "rate_bits":
-                _label_plainly(axis)
-            elif name == "beta":
-                axis.set_minor_formatter(NullFormatter())
+        _label_ticks(axes.xaxis, across)
+        _label_ticks(axes.yaxis, up)
     splits = [Line2D([], [], color="0.3", label=split, **style) for split, style in _SPLITS.items()]
     figure.legend(handles=[*_m_handles(scores), *splits], loc="outside lower center", ncols=6, frameon=False)
     return figure
@@ -86,7 +83,7 @@ def training_paths(histories: pd.DataFrame, betas: tuple[float, ...], caption: s
                 axes.scatter(
                     *points, c=path["epoch"], cmap=_dark_to_light(COLOURS[samples]), norm=epochs, s=9, zorder=3
                 )
-            _label_plainly(axes.xaxis)
+            _label_ticks(axes.xaxis, "rate_bits")
             _mark_if_empty(axes)
     figure.supxlabel(_LABELS["rate_bits"], fontsize="medium")
     figure.supylabel(_LABELS["j_at_m_bits"], fontsize="medium")
@@ -129,11 +126,13 @@ def _captioned(figure: Figure, caption: str) -> Figure:
     return figure
 
 
-def _label_plainly(log_axis: Axis) -> None:
-    low, high = log_axis.get_view_interval()
-    log_axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
-    log_axis.set_major_formatter("{x:g}")
-    log_axis.set_minor_formatter(NullFormatter())
+def _label_ticks(axis: Axis, quantity: str) -> None:
+    """Only major ticks get labels, and those of a rate are plain numbers."""
+    axis.set_minor_formatter(NullFormatter())
+    if quantity == "rate_bits":
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+        axis.set_major_formatter("{x:g}")
 
 
 def _beta(beta: float) -> str:
