@@ -31,7 +31,7 @@ def test_the_length_of_training_is_counted_in_steps(dataset, count, steps):
     settings = settings_for({"dataset": dataset(count, 4, 4)})
     per_epoch = math.ceil(count / settings.batch_size)
     assert steps <= settings.epochs * per_epoch < steps + per_epoch
-    assert (settings.network, settings.recipe) == ("resnet20", "augmented")
+    assert (settings.network, settings.recipe) == ("resnet20", "cosine")
 
 
 def test_what_is_given_stands_and_the_rest_follows_it(dataset):

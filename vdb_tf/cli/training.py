@@ -1,19 +1,31 @@
 """What the training commands share."""
 
+from collections.abc import Collection
+
 from absl import flags as absl_flags
 
 from vdb_tf.cli import options, summary
 from vdb_tf.cli.console import out
 from vdb_tf.cli.progress import Bar
 from vdb_tf.cli.startup import start_tensorflow
-from vdb_tf.runs.settings import Settings
+from vdb_tf.runs.settings import PRESETS, Settings
 
 
-def define_flags(flags: absl_flags.FlagValues, defaults: Settings) -> None:
-    options.define_settings(flags, defaults)
+def define_flags(flags: absl_flags.FlagValues, usual: Settings, fixed: Collection[str] = ()) -> None:
+    options.define_settings(flags, usual, fixed)
     options.define(flags, "checkpoint_dir", more="By default, runs/ and a name made from the settings.")
     options.define(flags, "data_dir")
     options.define(flags, "distribute", "none")
+
+
+def define_preset(flags: absl_flags.FlagValues, command: str) -> None:
+    """The flags of one of the paper's commands."""
+    preset = PRESETS[command]
+    define_flags(flags, Settings(dataset=preset.dataset, network=preset.network), preset.fixed)
+
+
+def run_preset(flags: absl_flags.FlagValues, command: str) -> None:
+    run(flags, PRESETS[command].settings(options.given_settings(flags)))
 
 
 def run(flags: absl_flags.FlagValues, settings: Settings) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 import scipy.special
 import tensorflow as tf
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.model import Autoencoder, Terms
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.noise import Use
-from vdb_tf.runs import checks
 
 LATENT_STEP = 1 / 32  # To be sent, z must be rounded. This is the grid of the coder.
 DECODED_AT_ONCE = 250

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.bounds import DECODED_AT_ONCE
 from vdb_tf.model import Autoencoder, Terms, objectives
 from vdb_tf.model.encoder import gaussian
 from vdb_tf.model.noise import Use
-from vdb_tf.runs import checks
-from vdb_tf.runs.settings import AUTOENCODER_OBJECTIVES
 
 
 def gradient_snr(
@@ -30,7 +29,7 @@ def gradient_snr(
     rows = []
     for index, image in enumerate(model.checked(images)):
         sampled = _Sampled(model, image[None], model.epsilon(Use.SCORING, 1, total, seed=seed, first_row=index))
-        for name in AUTOENCODER_OBJECTIVES:
+        for name in ("vdb", "vib", "iwae"):
             for m in num_samples:
                 gradients = sampled.gradients(objectives.get(name), m).astype(np.float64)
                 variance = gradients.var(axis=0, ddof=1).sum()

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.scores import Outcomes, Scores
 from vdb_tf.model import DeficiencyBottleneck
 from vdb_tf.model.encoder import rate_of
 from vdb_tf.model.noise import Use
 from vdb_tf.model.objectives import log_mean_exp
-from vdb_tf.runs import checks
 
 NOISE_BYTES = 2**27  # The most noise held at once: enough for 10,000 examples at L = 12 and K = 256.
 

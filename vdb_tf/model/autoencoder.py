@@ -7,11 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.model import objectives
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.pixels import LEVELS, PixelDecoder, histogram
-from vdb_tf.runs import checks
 
 MAX_PIXELS = 64 * 64 * 3  # The networks are dense, so their size grows with the image's.
 

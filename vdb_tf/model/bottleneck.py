@@ -7,12 +7,12 @@ import keras
 import tensorflow as tf
 import tensorflow_probability as tfp
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.model import noise, objectives, replicas
 from vdb_tf.model.encoder import GaussianEncoder, gaussian
 from vdb_tf.model.objectives import Objective, Terms
 from vdb_tf.model.two_sided import TwoSidedModel
-from vdb_tf.runs import checks
 
 PLAIN_SETTINGS = ("latent_dim", "beta", "num_samples", "schedule", "encoder_steps", "eval_samples", "seed")
 

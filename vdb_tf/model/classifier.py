@@ -6,10 +6,10 @@ import keras
 import tensorflow as tf
 import tensorflow_probability as tfp
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.noise import Use
-from vdb_tf.runs import checks
 
 
 @keras.saving.register_keras_serializable(package="vdb_tf")

@@ -4,9 +4,9 @@ from typing import Any
 
 import keras
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.model import optimizers, shuffling
-from vdb_tf.runs import checks
 
 
 class TwoSidedModel(keras.Model):

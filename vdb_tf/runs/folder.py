@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import io
 import json
 import logging
 from collections.abc import Iterator
@@ -81,9 +82,25 @@ class Run:
 
     @property
     def history(self) -> pd.DataFrame:
-        return pd.read_csv(self.history_path)
+        """A row for each epoch. A finished run's must be whole."""
+        text, mend = self.history_path.read_bytes(), "repeat the training command to make it anew"
+        try:
+            history = pd.read_csv(io.BytesIO(text))
+            epochs = history["epoch"].tolist()
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{self.history_path} is damaged ({error}); {mend}") from error
+        expected = self.metrics["epochs"] if self.has_model and self.config["status"] == "finished" else len(epochs)
+        if not text.endswith(b"\n") or epochs != list(range(1, expected + 1)):
+            raise InputError(f"{self.history_path} is cut short or altered: expected {expected} whole rows; {mend}")
+        return history
 
     def is_finished(self, epochs: int) -> bool:
+        """Whether nothing is left to do. A damaged history isn't finished: training makes it anew."""
+        try:
+            self.history  # noqa: B018  (Reading it checks it.)
+        except (InputError, FileNotFoundError):
+            if self.checkpoint_path.exists():
+                return False
         return self.has_model and self.config["status"] == "finished" and self.metrics["epochs"] == epochs
 
     def check_is(self, settings: Settings, data_fingerprint: str) -> None:
@@ -92,12 +109,8 @@ class Run:
             if self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
                 raise InputError(f"{self.path} is not empty, and not a run folder; choose another --checkpoint_dir")
             return
-        stored = self.settings.identity
-        conflicts = [
-            f"{name} is {stored[name]!r}, not {value!r}"
-            for name, value in settings.identity.items()
-            if stored.get(name, value) != value
-        ]
+        differences = self.settings.differences(settings)
+        conflicts = [f"{name} is {stored!r}, not {asked!r}" for name, (stored, asked) in differences.items()]
         if self.config["data"]["fingerprint"] != data_fingerprint:
             conflicts.append(f"its data ({self.settings.dataset}) differs from this data")
         if conflicts:

@@ -1,118 +1,172 @@
 """Every setting of a training run, and which of them make up its identity."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import re
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from vdb_tf.runs import checks
+from vdb_tf import checks
+from vdb_tf.errors import InputError
+from vdb_tf.runs import defaults
+from vdb_tf.runs.declaring import CUSTOM, Setting, one_of, setting
+from vdb_tf.runs.defaults import AUTOENCODER
 
-AUTOENCODER = "autoencoder"
-NETWORKS = ("mlp", "resnet20", AUTOENCODER)
-OBJECTIVES = ("vdb", "vib", "deterministic")
-AUTOENCODER_OBJECTIVES = ("vdb", "vib", "iwae")
-RECIPES = ("averaged", "plain", "augmented")
-PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
-CUSTOM = "custom:"  # Starts the name that a run gives to its user's own backbone or objective.
-
-_CLASSIFIER = {"objective": "vdb", "beta": 1e-3, "num_samples": 12}
-_ELBO = {"objective": "vib", "beta": 1.0, "num_samples": 1}
-NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
-    "mlp": _CLASSIFIER | {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
-    "resnet20": _CLASSIFIER | {"latent_dim": 20, "recipe": "plain", "epochs": 50},
-    AUTOENCODER: _ELBO | {"latent_dim": 64, "recipe": "averaged", "epochs": 50},
-    CUSTOM: _CLASSIFIER | {"latent_dim": 32, "recipe": "averaged", "epochs": 50},
-}
-LEARNING_RATES = {
-    "mlp": {"averaged": 1e-4, "plain": 1e-4, "augmented": 1e-3},
-    "resnet20": {"averaged": 1e-3, "plain": 1e-2, "augmented": 5e-3},
-    AUTOENCODER: {"averaged": 1e-3, "plain": 1e-3, "augmented": 1e-3},
-    CUSTOM: {"averaged": 1e-3, "plain": 1e-3, "augmented": 1e-3},
-}
-
-_PAPERS: Any = None  # Stands for the paper's choice, given the other settings.
+_positive = functools.partial(checks.real, positive=True)
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """A run's settings, named as the commands' flags are. Those left out are the paper's for the data set."""
 
-    dataset: str = "mnist"
-    image_size: int | None = None
-    validation_fraction: float = 0.0
-    network: str = _PAPERS
-    objective: str = _PAPERS
-    beta: float = _PAPERS
-    num_samples: int = _PAPERS
-    latent_dim: int = _PAPERS
-    schedule: str = "oneshot"
-    encoder_steps: int = 10
-    recipe: str = _PAPERS
-    epochs: int = _PAPERS
-    batch_size: int = 100
-    learning_rate: float = _PAPERS
-    precision: str = "float32"
-    seed: int = 0
-    tag: str = ""
-    eval_samples: int = 12
+    dataset: str = setting(
+        str,
+        "mnist",
+        "mnist, cifar10, mnist_sample (bundled, so it works offline), a name in TensorFlow Datasets, "
+        "an .npz file, or a folder of images with a sub-folder for each class.",
+        lambda name, value: str(value),
+        counts=False,  # The data counts by its fingerprint.
+    )
+    image_size: int | None = setting(
+        int,
+        None,
+        "Makes the images this many pixels high and wide. By default, files get their median size, up to 64.",
+        functools.partial(checks.integer, maximum=1024),
+        counts=False,
+    )
+    validation_fraction: float = setting(
+        float,
+        0.0,
+        "The share of each class's training examples to hold out, for choosing settings without the test split.",
+        functools.partial(checks.real, below=1),
+        counts=False,
+    )
+    network: str = setting(
+        str,
+        None,
+        "mlp, resnet20, or a .keras file with your own backbone, which takes pixels from 0 to 255.",
+        one_of(("mlp", "resnet20", AUTOENCODER), or_own=True, or_file=True),
+        counts=True,
+    )
+    objective: str = setting(
+        str,
+        "vdb",
+        "vdb (samples averaged inside the logarithm), vib (outside it), or deterministic (no noise, no rate).",
+        one_of(("vdb", "vib", "iwae", "deterministic"), or_own=True),
+        counts=True,
+    )
+    beta: float = setting(float, 1e-3, "β, the weight of the rate.", checks.real, counts=True)
+    num_samples: int = setting(int, 12, "M, the samples of z for each example in training.", checks.size, counts=True)
+    latent_dim: int = setting(int, None, "K, the size of z.", checks.size, counts=True)
+    schedule: str = setting(
+        str,
+        "oneshot",
+        "oneshot (both networks at once) or sequential (k encoder updates, then one decoder update).",
+        one_of(checks.SCHEDULES),
+        counts=True,
+    )
+    encoder_steps: int = setting(
+        int, 10, "k, for the sequential schedule.", checks.integer, counts=lambda s: s.schedule == "sequential"
+    )
+    recipe: str = setting(
+        str,
+        None,
+        "averaged (a decaying rate and averaged weights, as in Table I), plain (a constant rate, as in Tables II "
+        "and III), cosine (weight decay, a warm-up and a cosine rate), or augmented (cosine, with --augment=mirror).",
+        one_of(defaults.BY_RECIPE),
+        counts=True,
+    )
+    epochs: int = setting(
+        int,
+        None,
+        "Passes over the data. With the recipes averaged and plain, a larger number continues a finished run.",
+        checks.integer,
+        counts=lambda s: s.recipe not in ("averaged", "plain"),  # The others' rate depends on the total.
+    )
+    batch_size: int = setting(int, 100, "Examples in each step.", checks.integer, counts=True)
+    learning_rate: float = setting(
+        float, None, "Adam's rate before any decay. By default, the recipe's.", _positive, counts=True
+    )
+    precision: str = setting(
+        str,
+        "float32",
+        "float32, mixed_bfloat16 or mixed_float16. The objective is always float32.",
+        one_of(("float32", "mixed_bfloat16", "mixed_float16")),
+        counts=True,
+    )
+    seed: int = setting(
+        int,
+        0,
+        "Sets the initial weights, the order of examples and the noise.",
+        lambda name, value: checks.seed(value),
+        counts=True,
+    )
+    tag: str = setting(str, "", "Free text that tells apart runs with equal settings.", counts=True)
+    eval_samples: int = setting(int, 12, "L, the samples of z for each example in scoring.", checks.size, counts=False)
+    task: str = setting(
+        str,
+        "classification",
+        "classification or regression. By default, what the target plainly is.",
+        one_of(defaults.BY_TASK),
+        counts=lambda s: s.task == "regression",  # The network tells the other two apart.
+    )
+    augment: str = setting(
+        str,
+        "none",
+        "none, shift (images move by up to an eighth of their size), or mirror (that, and colour images are "
+        "mirrored). By default none, unless the recipe is augmented.",
+        one_of(("none", "shift", "mirror")),
+        counts=lambda s: s.augment != ("mirror" if s.recipe == "augmented" else "none"),
+    )
 
     def __post_init__(self) -> None:
-        self._fill(network="resnet20" if self.dataset == "cifar10" else "mlp")
-        own_network = self.network.startswith(CUSTOM) or self.network.endswith(".keras")
-        kind = CUSTOM if own_network else checks.choice("network", self.network, NETWORKS)
-        self._fill(**NETWORK_DEFAULTS[kind])
-        self._fill(learning_rate=LEARNING_RATES[kind][checks.choice("recipe", self.recipe, RECIPES)])
-        if not self.objective.startswith(CUSTOM):
-            checks.choice("objective", self.objective, AUTOENCODER_OBJECTIVES if kind == AUTOENCODER else OBJECTIVES)
-        checks.choice("schedule", self.schedule, checks.SCHEDULES)
-        checks.choice("precision", self.precision, PRECISIONS)
-        self._set(
-            beta=checks.real("beta", self.beta),
-            learning_rate=checks.real("learning_rate", self.learning_rate, positive=True),
-            validation_fraction=checks.real("validation_fraction", self.validation_fraction, below=1),
-            seed=checks.seed(self.seed),
-            **{name: checks.integer(name, getattr(self, name)) for name in ("encoder_steps", "epochs", "batch_size")},
-            **{name: checks.size(name, getattr(self, name)) for name in ("num_samples", "latent_dim", "eval_samples")},
-        )
-        if self.image_size is not None:
-            self._set(image_size=checks.integer("image_size", self.image_size, maximum=1024))
-        if self.objective == "deterministic":
-            self._set(beta=0.0, num_samples=1)
-
-    def _set(self, **values: Any) -> None:
+        given = {name: value for name in DECLARED if (value := getattr(self, name)) is not None}
+        values = {name: declared.default for name, declared in DECLARED.items()} | defaults.implied_by(given) | given
         for name, value in values.items():
-            object.__setattr__(self, name, value)
+            object.__setattr__(self, name, None if value is None else DECLARED[name].check(name, value))
+        if self.objective == "deterministic":
+            vars(self).update(beta=0.0, num_samples=1)
+        vars(self)["_given"] = given
+        self._check_together()
 
-    def _fill(self, **defaults: Any) -> None:
-        self._set(**{name: value for name, value in defaults.items() if getattr(self, name) is None})
+    def _check_together(self) -> None:
+        reconstructs = self.task == "reconstruction"
+        if reconstructs != (self.network == AUTOENCODER):
+            raise InputError(f"task: expected one that suits the network {self.network}, received {self.task!r}")
+        if self.objective == ("deterministic" if reconstructs else "iwae"):
+            expected = "vdb, vib, iwae" if reconstructs else "vdb, vib, deterministic"
+            raise InputError(f"objective: expected one of {expected}; received {self.objective!r}")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that weren't left out."""
+        return dict(vars(self)["_given"])
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The settings that change the weights, and the tag. The data counts by its fingerprint, not its name."""
-        left_out = {"dataset", "image_size", "validation_fraction", "eval_samples"}
-        if self.schedule == "oneshot":
-            left_out.add("encoder_steps")
-        if self.recipe != "augmented":  # Only that recipe's rate depends on the total.
-            left_out.add("epochs")
-        return {name: value for name, value in dataclasses.asdict(self).items() if name not in left_out}
+        """The settings that change the weights, and the tag."""
+        values = dataclasses.asdict(self)
+        return {name: value for name, value in values.items() if DECLARED[name].is_counted(self, value)}
+
+    def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
+        """Both values of each setting that makes the two different runs."""
+        counted = self.identity | other.identity
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in DECLARED if name in counted}
+        return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
     def command(self) -> str:
         """The shell command that trains this run."""
-        values = dataclasses.asdict(self)
-        if self.network.startswith(CUSTOM):  # A run knows its backbone's hash, but not where the file was.
-            values["network"] = "YOUR_BACKBONE.keras"
-        name, defaults = "train", {"image_size": None, "validation_fraction": 0, "tag": ""}
-        for usual in (Settings("mnist"), Settings("cifar10"), Settings(network=AUTOENCODER)):
-            subject = AUTOENCODER if usual.network == AUTOENCODER else usual.dataset
-            if self.network == usual.network and subject in (AUTOENCODER, self.dataset.removesuffix("_sample")):
-                name, defaults = f"train_{subject}", dataclasses.asdict(usual)
-                if self.learning_rate != LEARNING_RATES[self.network][self.recipe]:
-                    del defaults["learning_rate"]
-        flags = [f"--{key}={value}" for key, value in values.items() if key not in defaults or value != defaults[key]]
-        return shlex.join(["vdb", name, *flags])
+        name, flags = "train", {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        for command, preset in PRESETS.items():
+            if preset.covers(self):
+                name, flags = command, preset.fewest_flags(self)
+        for key, value in flags.items():  # A run knows the hash of its user's own part, but not where the file was.
+            if key in ("network", "decoder") and value.startswith(CUSTOM):
+                flags[key] = "YOUR_BACKBONE.keras" if key == "network" else "YOUR_DECODER.keras"
+        return shlex.join(["vdb", name, *(f"--{key}={flags[key]}" for key in DECLARED if flags.get(key, "") != "")])
 
     def folder_name(self, data_fingerprint: str) -> str:
         """The main settings in words, then a hash of the whole identity."""
@@ -130,3 +184,36 @@ class Settings:
             hashlib.sha256(json.dumps([self.identity, data_fingerprint], sort_keys=True).encode()).hexdigest()[:8],
         ]
         return "-".join(re.sub(r"[^\w.-]+", "_", part)[:40] for part in parts if part)
+
+
+DECLARED: dict[str, Setting] = {field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)}
+
+
+class Preset(NamedTuple):
+    """One of the paper's commands. It has no flags for the `fixed` settings."""
+
+    dataset: str
+    network: str
+    fixed: tuple[str, ...] = ("network", "task", "image_size")
+
+    def settings(self, flags: dict[str, Any]) -> Settings:
+        return Settings(**{"dataset": self.dataset, "network": self.network} | flags)
+
+    def covers(self, settings: Settings) -> bool:
+        usual = self.settings({})
+        suits = self.network == AUTOENCODER or settings.dataset.removesuffix("_sample") == self.dataset
+        return suits and all(getattr(settings, name) == getattr(usual, name) for name in self.fixed)
+
+    def fewest_flags(self, settings: Settings) -> dict[str, Any]:
+        flags: dict[str, Any] = {}
+        for name in ("recipe", *DECLARED):  # Other defaults depend on the recipe.
+            if getattr(self.settings(flags), name) != getattr(settings, name):
+                flags[name] = getattr(settings, name)
+        return flags
+
+
+PRESETS = {
+    "train_mnist": Preset("mnist", "mlp"),
+    "train_cifar10": Preset("cifar10", "resnet20"),
+    "train_autoencoder": Preset("mnist", AUTOENCODER, ("network", "task")),
+}

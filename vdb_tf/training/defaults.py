@@ -51,7 +51,7 @@ def _suited(dataset: data.Dataset, given: dict[str, Any]) -> dict[str, Any]:
     network = given.get("network", "resnet20" if len(dataset.input_shape) == 3 else "mlp")
     return {
         "network": network,
-        "recipe": "augmented",
+        "recipe": "cosine",
         "batch_size": batch_size,
         "epochs": math.ceil(steps / math.ceil(examples / batch_size)),
         "latent_dim": max(Settings(network=network).latent_dim, min(len(dataset.class_names), 256)),
@@ -77,5 +77,5 @@ def _describe(dataset: data.Dataset, settings: Settings) -> None:
     log.info(
         "%s, for %d steps of %d examples (%d epochs).", settings.network, steps, settings.batch_size, settings.epochs
     )
-    if settings.recipe == "augmented" and dataset.input_shape[2:] == (3,):
-        log.info("Training mirrors images. If left and right tell your classes apart, pass --recipe=averaged.")
+    if settings.augment == "none" and len(dataset.input_shape) == 3:
+        log.info("If moving or mirroring an image never changes its class, --augment=shift or mirror often helps.")

@@ -4,7 +4,7 @@ import contextlib
 
 import tensorflow as tf
 
-from vdb_tf.runs import checks
+from vdb_tf import checks
 
 DISTRIBUTE = ("none", "mirrored")
 

@@ -19,7 +19,6 @@ class Recipe:
     beta_1: float = 0.5
     weight_decay: float | None = None
     polyak_decay: float | None = None  # For each step. With None, the last weights are scored.
-    augments: bool = False
 
     def optimizer(self, settings: Settings, step: keras.Variable, steps_per_epoch: int) -> keras.Optimizer:
         """The rate follows the model's step, since neither optimiser of the sequential schedule sees them all."""
@@ -36,8 +35,11 @@ def _warm_up_then_cosine(done: tf.Tensor, total: int) -> tf.Tensor:
     return tf.minimum(0.01 + progress / 0.05, 1.0) * (1 + tf.cos(math.pi * progress)) / 2
 
 
+_COSINE = Recipe(_warm_up_then_cosine, beta_1=0.9, weight_decay=0.05)
+
 RECIPES = {
     "averaged": Recipe(lambda done, _: 0.97 ** tf.floor(done / 2), polyak_decay=0.999),
     "plain": Recipe(lambda done, _: tf.ones_like(done)),
-    "augmented": Recipe(_warm_up_then_cosine, beta_1=0.9, weight_decay=0.05, augments=True),
+    "cosine": _COSINE,
+    "augmented": _COSINE,  # It differs in the default of the setting `augment`.
 }

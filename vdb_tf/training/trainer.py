@@ -87,6 +87,6 @@ class Trainer:
         if self._replicas > 1:
             own = tf.distribute.get_replica_context().replica_id_in_sync_group
             x, y = x[own :: self._replicas], y[own :: self._replicas]
-        if self._recipe.augments:
-            x = augment(x, self._settings.seed, self.model.step)
+        if self._settings.augment != "none":
+            x = augment(x, self._settings.seed, self.model.step, mirror=self._settings.augment == "mirror")
         self.model.train_step((x, y))

@@ -10,13 +10,11 @@ from vdb_tf.cli.startup import start_tensorflow
 from vdb_tf.errors import InputError
 from vdb_tf.runs.settings import AUTOENCODER, Settings
 
-SUITED = ("network", "recipe", "epochs", "batch_size", "latent_dim")
+SUITED = ("task", "network", "recipe", "epochs", "batch_size", "latent_dim")
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
     training.define_flags(flags, Settings())
-    options.define(flags, "network")
-    options.define(flags, "image_size")
     for name in ("dataset", *SUITED):
         flags.set_default(name, None)
 

@@ -6,13 +6,11 @@ and reports one that has finished.
 
 from absl import flags as absl_flags
 
-from vdb_tf.cli import options, training
-from vdb_tf.runs.settings import AUTOENCODER, Settings
+from vdb_tf.cli import training
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
-    training.define_flags(flags, Settings(network=AUTOENCODER))
-    options.define(flags, "image_size")
+    training.define_preset(flags, "train_autoencoder")
     flags["objective"].help = (
         "vib (at β = 1, the ELBO), vdb (samples averaged inside the logarithm), or iwae (the rate inside it too). "
         "They differ only with --num_samples above 1."
@@ -20,4 +18,4 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> None:
-    training.run(flags, options.settings_from(flags, network=AUTOENCODER))
+    training.run_preset(flags, "train_autoencoder")

@@ -5,13 +5,12 @@ The same command resumes a run that was stopped, and reports one that has finish
 
 from absl import flags as absl_flags
 
-from vdb_tf.cli import options, training
-from vdb_tf.runs.settings import Settings
+from vdb_tf.cli import training
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
-    training.define_flags(flags, Settings(dataset="cifar10"))
+    training.define_preset(flags, "train_cifar10")
 
 
 def run(flags: absl_flags.FlagValues) -> None:
-    training.run(flags, options.settings_from(flags, network="resnet20"))
+    training.run_preset(flags, "train_cifar10")

@@ -1,4 +1,4 @@
-"""Checks of single settings, shared by the Keras models and the commands. Each returns the plain value."""
+"""Checks of single arguments, shared by the whole package. Each returns the plain value."""
 
 import math
 import numbers
@@ -10,7 +10,7 @@ SCHEDULES = ("oneshot", "sequential")
 
 
 def integer(name: str, value: object, minimum: int = 1, maximum: float = math.inf) -> int:
-    if isinstance(value, numbers.Integral) and minimum <= int(value) <= maximum:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool) and minimum <= int(value) <= maximum:
         return int(value)
     bounds = f"of at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
     raise InputError(f"{name}: expected a whole number {bounds}, received {value!r}")

@@ -1,0 +1,37 @@
+"""What a setting that is left out becomes, given the others. Stored runs rely on these, so they never change."""
+
+from typing import Any
+
+from vdb_tf.runs.declaring import CUSTOM
+
+AUTOENCODER = "autoencoder"
+
+BY_NETWORK: dict[str, dict[str, Any]] = {
+    "mlp": {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
+    "resnet20": {"latent_dim": 20, "recipe": "plain", "epochs": 50},
+    AUTOENCODER: {"latent_dim": 64, "recipe": "averaged", "epochs": 50, "task": "reconstruction"},
+    CUSTOM: {"latent_dim": 32, "recipe": "averaged", "epochs": 50},
+}
+BY_TASK: dict[str, dict[str, Any]] = {
+    "classification": {},
+    "regression": {"latent_dim": 8, "eval_samples": 256},
+    "reconstruction": {"objective": "vib", "beta": 1.0, "num_samples": 1},
+}
+BY_RECIPE: dict[str, dict[str, Any]] = {"averaged": {}, "plain": {}, "cosine": {}, "augmented": {"augment": "mirror"}}
+LEARNING_RATES = {  # By network and recipe, where it isn't 1e-3
+    ("mlp", "averaged"): 1e-4,
+    ("mlp", "plain"): 1e-4,
+    ("resnet20", "plain"): 1e-2,
+    ("resnet20", "cosine"): 5e-3,
+    ("resnet20", "augmented"): 5e-3,
+}
+
+
+def implied_by(given: dict[str, Any]) -> dict[str, Any]:
+    """Values for the settings that depend on others. An unknown name implies nothing, and its check refuses it."""
+    network = given.get("network", "resnet20" if given.get("dataset") == "cifar10" else "mlp")
+    kind = network if network in BY_NETWORK else CUSTOM
+    implied = {"network": network, "task": "classification"} | BY_NETWORK[kind]
+    recipe, task = (given.get(name, implied[name]) for name in ("recipe", "task"))
+    implied |= BY_RECIPE.get(recipe, {}) | BY_TASK.get(task, {})
+    return implied | {"learning_rate": LEARNING_RATES.get((kind, recipe), 1e-3)}
