@@ -8,6 +8,7 @@ import pytest
 
 import vdb_tf
 from vdb_tf import corruptions, data
+from vdb_tf.errors import InputError
 from vdb_tf.evaluation import corruption_errors
 
 REGENERATED = "--corruptions=regenerated"
@@ -115,6 +116,25 @@ def test_the_cache_continues_and_never_answers_for_another_model_or_l(vdb, monke
     assert new_sets() == (0, 16)
     shutil.copy("b/model.keras", "a/model.keras")
     assert new_sets() == (0, 16)
+
+
+@pytest.mark.parametrize("spoil", [lambda text: text[:10], lambda text: text.replace('"error": 0', '"error": 1')])
+def test_a_damaged_cached_score_is_made_anew(spoil, tmp_path):
+    right = vdb_tf.evaluate_corruptions("mnist_c", ["a"], corruptions="regenerated")
+    notes = list(tmp_path.glob("cache/scores/*/*.json"))
+    for note in notes:
+        note.write_text(spoil(note.read_text()))
+    assert (len(notes), vdb_tf.evaluate_corruptions("mnist_c", ["a"], corruptions="regenerated")) == (16, right)
+
+
+def test_the_function_writes_the_commands_files_but_not_over_others(runs, monkeypatch):
+    monkeypatch.setenv("HOME", str(runs))
+    report = vdb_tf.evaluate_corruptions("mnist_c", ["~/a"], corruptions="regenerated", output_dir="~/report")
+    assert read(runs / "report/mnistc.json") == report
+    (runs / "report/mnistc.png").write_bytes(b"A photo")
+    with pytest.raises(InputError, match=r"output_dir: .*mnistc\.png"):
+        vdb_tf.evaluate_corruptions("mnist_c", ["a"], corruptions="regenerated", output_dir="report")
+    assert (runs / "report/mnistc.png").read_bytes() == b"A photo"
 
 
 @pytest.mark.parametrize(

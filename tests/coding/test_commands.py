@@ -2,8 +2,11 @@
 
 import gzip
 import json
+import os
 import shutil
 import struct
+import tracemalloc
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -125,3 +128,28 @@ def test_a_failure_is_one_line_and_writes_nothing(code, stored, tmp_path, name, 
     assert (status, err.count("\n")) == (2, 1)
     assert any(words in err for words in message.split("|"))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_decompress_writes_over_its_own_array_but_not_over_another(code, small):
+    np.save("other.npy", small[:3])
+    assert [code("compress", f"{name}.npy", name)[0] for name in ("in", "other")] == [0, 0]
+    assert [code("decompress", name, "out.npy")[0] for name in ("in", "other")] == [0, 0]
+    assert code("decompress", "other", "in.npy")[0] == 2
+    np.testing.assert_equal([np.load("out.npy"), np.load("in.npy")], [small[:3], small])
+
+
+@pytest.mark.parametrize("name", ["huge.idx", "huge.gz", "long.idx", "huge.npy", "long.vdbz"])
+def test_a_file_past_its_limit_is_refused_unread(code, stored, name):
+    huge = struct.pack(">4I", 0x803, 2**25, 7, 7)
+    starts = {"huge.idx": huge, "huge.gz": gzip.compress(huge), "long.idx": struct.pack(">4I", 0x803, 2, 7, 7)}
+    if name == "huge.npy":
+        np.lib.format.open_memmap(name, "w+", np.uint8, (2**25, 7, 7))
+    else:
+        Path(name).write_bytes(starts.get(name) or (stored / "digits.vdbz").read_bytes())
+        os.truncate(name, 2**31)  # Sparse: it takes no room on disk.
+    tracemalloc.start()
+    status, _, err = code("decompress" if name.endswith("vdbz") else "compress", name, "out")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (status, err.count("\n"), "at most" in err or "more values" in err) == (2, 1, True)
+    assert peak < 2**26

@@ -7,6 +7,7 @@ import shutil
 import socket
 import tarfile
 import threading
+import types
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import vdb_tf
 from vdb_tf.corruptions import BENCHMARKS, archives, official
 from vdb_tf.errors import InputError, VdbError
 
@@ -61,7 +63,7 @@ def assert_every_set_is_right(source):
 
 
 def kept_data(cache):
-    return [path for path in cache.rglob("*") if path.suffix in (".npy", ".zip", ".tar", ".partial")]
+    return [path for path in cache.rglob("*") if path.suffix in (".npy", ".zip", ".tar") or "partial" in path.name]
 
 
 @pytest.fixture
@@ -71,11 +73,16 @@ def data_dir(tmp_path):
 
 @pytest.fixture
 def server(tmp_path, publish_at):
-    """Serves a benchmark's archive as the published one. Tests may then spoil `body` or `status`."""
+    """Serves a benchmark's archive as the published one. Tests may then spoil `body`, `status` or `pauses`."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             host.requests.append(self.path)
+            host.agent = self.headers["User-Agent"]
+            if host.pauses:
+                self.send_response(429)
+                self.send_header("Retry-After", host.pauses.pop(0))
+                return self.end_headers()
             self.send_response(host.status)
             self.send_header("Content-Length", str(host.length))
             self.end_headers()
@@ -83,7 +90,7 @@ def server(tmp_path, publish_at):
 
     def serve(name):
         host.body = pack(write_folder(name, tmp_path / "served")).read_bytes()
-        host.status, host.length, host.requests = 200, len(host.body), []
+        host.status, host.length, host.requests, host.pauses = 200, len(host.body), [], []
         publish_at(host.server_port, sha256=hashlib.sha256(host.body).hexdigest())
         return host
 
@@ -135,6 +142,38 @@ def test_a_bad_download_is_refused_by_name_and_never_cached(fault, server, cache
     assert not kept_data(cache)
     host.body, host.status = whole, 200
     assert_every_set_is_right(official("cifar10_c"))
+
+
+def test_a_download_says_who_is_calling_and_pauses_when_told_to(server, monkeypatch):
+    host, slept = server("mnist_c"), []
+    monkeypatch.setattr(archives, "time", types.SimpleNamespace(sleep=slept.append))
+    host.pauses = ["7", "Wed, 21 Oct 2015 07:28:00 GMT"]
+    assert_every_set_is_right(official("mnist_c"))
+    assert (slept, host.agent) == ([7, 0], f"vdb_tf/{vdb_tf.__version__}")
+
+
+@pytest.mark.parametrize(("pauses", "cause"), [(["3600"], "again in 3600 s"), (["0"] * 4, "429"), (["soon"], "soon")])
+def test_a_host_that_stays_busy_is_given_up_on(server, pauses, cause):
+    server("mnist_c").pauses = list(pauses)
+    with pytest.raises(VdbError, match=f"--corruptions=regenerated.*{cause}"):
+        official("mnist_c")
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: np.save(path, np.load(path) ^ 1)])
+def test_a_damaged_unpacked_file_is_unpacked_again(spoil, data_dir, cache):
+    pack(write_folder("cifar10_c", data_dir))
+    first = official("cifar10_c", data_dir).fingerprint
+    spoil(*cache.rglob("fog.npy"))
+    assert_every_set_is_right(source := official("cifar10_c", data_dir))
+    assert source.fingerprint == first
+
+
+def test_a_damaged_note_of_a_hash_changes_no_fingerprint(data_dir, cache):
+    write_folder("mnist_c", data_dir)
+    first = official("mnist_c", data_dir).fingerprint
+    for note in cache.glob("corruptions/hashes/*"):
+        note.write_text(note.read_text().replace("a", "b").replace("vblue", "value"))
+    assert official("mnist_c", data_dir).fingerprint == first
 
 
 def test_a_closed_port_gives_one_line_that_names_the_ways_out():

@@ -62,12 +62,13 @@ def test_an_interrupted_write_leaves_nothing(cache, monkeypatch):
     assert not list(cache.rglob("*.npy"))
 
 
+@pytest.mark.parametrize("filler", [b"", b"\0"], ids=["cut short", "zeroed"])
 @pytest.mark.parametrize("kept", [0, 50, 500])
-def test_a_cached_file_that_was_cut_short_is_made_again(cache, kept):
+def test_a_damaged_cached_file_is_made_again(cache, kept, filler):
     source = regenerated("cifar10_c", IMAGES, LABELS)
     expected = np.array(source.load("fog", 1)[0])
     (path,) = cache.rglob("*.npy")
-    path.write_bytes(path.read_bytes()[:kept])
+    path.write_bytes(path.read_bytes()[:kept] + filler * (path.stat().st_size - kept))
     assert np.array_equal(source.load("fog", 1)[0], expected)
 
 
@@ -78,7 +79,7 @@ def test_a_cached_file_that_was_cut_short_is_made_again(cache, kept):
         (lambda: regenerated("cifar10_c", IMAGES[:0], LABELS[:0]), "at least one image"),
         (lambda: regenerated("cifar10_c", IMAGES, LABELS[:2]), r"`labels`.*\(3,\).*\(2,\)"),
         (lambda: regenerated("cifar10_c", IMAGES, LABELS / 2), "`labels`.*integers.*float64"),
-        (lambda: regenerated("cifar10_c", IMAGES, LABELS).load("fog", 6), "`severity`.*6"),
+        (lambda: regenerated("cifar10_c", IMAGES, LABELS).load("fog", 6), "severity.*6"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(call, message):

@@ -1,11 +1,15 @@
 """The terminal. Markup is off, so that users' paths and names are printed as they are."""
 
+import contextlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
+
+from vdb_tf import files
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -19,6 +23,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_row(*row)
     table.width = out.measure(table, options=out.options.update_width(10_000)).maximum
     out.print(table)
+
+
+@contextlib.contextmanager
+def make_way_for(results: Iterable[str | None]) -> Iterator[None]:
+    """If one of these files is standard output, whatever is printed meanwhile goes to standard error."""
+    out.stderr = any(files.descriptor_of(Path(path).expanduser()) == 1 for path in results if path)
+    try:
+        yield
+    finally:
+        out.stderr = False
 
 
 class _Notes(logging.Handler):

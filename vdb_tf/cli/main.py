@@ -11,11 +11,14 @@ from types import ModuleType
 
 from absl import flags as absl_flags
 
+from vdb_tf import __version__, memory
 from vdb_tf.cli import commands
-from vdb_tf.cli.console import err, out, print_notes
+from vdb_tf.cli.console import err, make_way_for, out, print_notes
 from vdb_tf.errors import InputError, VdbError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_NO_CODER = "on this platform the coder is built from source: install Rust, and then pip install 'vdb_tf[coder]'"
+_OUTPUT_FLAGS = ("output", "json", "figure", "curves")
 
 
 def main() -> None:
@@ -24,10 +27,12 @@ def main() -> None:
     name, *arguments = sys.argv[1:] or ["--help"]
     if name in names:
         sys.exit(run(name, arguments))
+    if name == "--version":
+        return out.print(f"vdb_tf {__version__}")
     if name not in ("--help", "-h"):
         err.print(f"error: unknown command {name!r}; expected one of {', '.join(names)}")
         sys.exit(BAD_INPUT)
-    out.print("Usage: vdb COMMAND [flags]. For a command's flags: vdb COMMAND --help\n")
+    out.print("Usage: vdb COMMAND [flags]. For a command's flags: vdb COMMAND --help. For the version: vdb --version\n")
     for name in names:
         out.print(f"  {name:<19}{inspect.cleandoc(_command(name).__doc__ or '').splitlines()[0]}")
 
@@ -37,6 +42,9 @@ def run(name: str, arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has β.
+    if "--version" in arguments:
+        out.print(f"vdb_tf {__version__}")
+        return 0
     command = _command(name)
     flags = absl_flags.FlagValues()  # Our own, so that the flags of TensorFlow and TFDS stay out.
     command.define_flags(flags)
@@ -47,11 +55,14 @@ def run(name: str, arguments: Sequence[str] | None = None) -> int:
         if stray := flags([name, *arguments])[1:]:
             raise InputError(f"unexpected argument {stray[0]!r}; flags are written --name=value")
         print_notes()
-        command.run(flags)
+        with make_way_for(flags[name].value for name in _OUTPUT_FLAGS if name in flags):
+            command.run(flags)
     except (absl_flags.Error, InputError) as error:
-        return _report(error, BAD_INPUT)
-    except (VdbError, OSError) as error:
-        return _report(error, FAILED)
+        return _report(_in_words(error), BAD_INPUT)
+    except Exception as error:
+        if cause := _known_cause(error):
+            return _report(cause, FAILED)
+        raise
     except KeyboardInterrupt:
         err.print("Interrupted. Whatever had been saved is kept, and the same command goes on from there.")
         return INTERRUPTED
@@ -62,8 +73,18 @@ def _command(name: str) -> ModuleType:
     return importlib.import_module(f"{commands.__name__}.{name}")
 
 
-def _report(error: Exception, code: int) -> int:
-    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+def _known_cause(error: Exception) -> str | None:
+    """What to tell the user, unless the error is a bug, which keeps its traceback."""
+    if isinstance(error, ModuleNotFoundError) and error.name == "constriction":
+        return _NO_CODER
+    return memory.exhaustion(error) or (_in_words(error) if isinstance(error, VdbError | OSError) else None)
+
+
+def _in_words(error: Exception) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
+def _report(cause: str, code: int) -> int:
     err.print("error:", " ".join(cause.splitlines()))
     return code
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from absl import flags as absl_flags
 
-from vdb_tf import files
 from vdb_tf.cli import options
 from vdb_tf.cli.console import out, print_table
 from vdb_tf.cli.progress import Bar
@@ -40,10 +39,10 @@ def run(flags: absl_flags.FlagValues, benchmark: str) -> None:
     folders, baselines = _folders(options.required(flags, "checkpoint_dir")), _folders(flags.baseline_dir)
     start_tensorflow()
     from vdb_tf.evaluation.robustness import evaluate_corruptions
-    from vdb_tf.reporting.robustness import draw_robustness, title_of
+    from vdb_tf.reporting.robustness import report_paths, title_of
 
     with Bar() as bar:
-        passed = {name: getattr(flags, name) for name in ("corruptions", "data_dir", "eval_samples")}
+        passed = {name: getattr(flags, name) for name in ("corruptions", "data_dir", "eval_samples", "output_dir")}
         report = evaluate_corruptions(benchmark, folders, baselines, on_progress=bar.update, **passed)
     several = len(report["runs"]) > 1
     out.print(title_of(report) + (f", mean of {len(report['runs'])} runs" if several else "") + "\n")
@@ -52,19 +51,13 @@ def run(flags: absl_flags.FlagValues, benchmark: str) -> None:
     if "baseline" in report:
         _print_comparison(report)
 
-    stem = benchmark.replace("_", "")
-    results = {Path(flags.output_dir or folders[0]).expanduser() / (f"{stem}_mean" if several else stem): report}
-    if several and not flags.output_dir:
-        results |= {Path(folder) / stem: own for folder, own in report["runs"].items()}
     out.print()
-    for path, content in results.items():
-        files.write_json(path.with_suffix(".json"), content)
-        draw_robustness(content, path.with_suffix(".png"))
-        out.print(f"Wrote {path}.json and {path}.png")
+    for path in report_paths(benchmark, list(map(Path, report["runs"])), flags.output_dir).values():
+        out.print(f"Wrote {path} and {path.with_suffix('.png')}")
 
 
 def _folders(values: list[str]) -> list[str]:
-    return [folder for value in values for folder in ([value] if Path(value).is_dir() else value.split(","))]
+    return [part for value in values for part in ([value] if Path(value).expanduser().is_dir() else value.split(","))]
 
 
 def _print_table(report: dict[str, Any]) -> None:

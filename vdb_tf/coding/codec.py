@@ -27,7 +27,7 @@ def compress(model: Autoencoder, images: np.ndarray, on_progress: OnProgress = q
     payload = chain.encode(exact, model.checked(images), on_progress)
     if len(payload) >= images.size:  # Noise, say. A payload of just this length is the pixels themselves.
         payload = images.tobytes()
-    return Container(images.shape, exact.digest[:DIGEST_BYTES], _digest_of(images), payload).pack()
+    return Container(images.shape, exact.digest[:DIGEST_BYTES], digest_of(images), payload).pack()
 
 
 def decompress(model: Autoencoder, content: bytes, on_progress: OnProgress = quietly) -> np.ndarray:
@@ -43,10 +43,10 @@ def decompress(model: Autoencoder, content: bytes, on_progress: OnProgress = qui
         images.flat[:] = np.frombuffer(file.payload, np.uint8)
     else:
         chain.decode(exact, file.payload, model.checked(images), on_progress)
-    if _digest_of(images) != file.content_digest:
+    if digest_of(images) != file.content_digest:
         raise InputError("the file is damaged: the decoded images don't match its checksum")
     return images
 
 
-def _digest_of(images: np.ndarray) -> bytes:
+def digest_of(images: np.ndarray) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(images).data).digest()[:DIGEST_BYTES]

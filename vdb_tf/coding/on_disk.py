@@ -1,13 +1,16 @@
 """Compressing files with the model in a run folder. An output is written whole or not at all."""
 
+import contextlib
+import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from vdb_tf import files
+from vdb_tf import cache, files, outputs
+from vdb_tf.coding import container
 from vdb_tf.coding.chain import OnProgress
-from vdb_tf.coding.codec import WrongModelError, compress, decompress, quietly
+from vdb_tf.coding.codec import WrongModelError, compress, decompress, digest_of, quietly
 from vdb_tf.data.idx import read_idx
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
@@ -33,7 +36,7 @@ def read_images(path: Location) -> np.ndarray:
         return read_idx(path)
     try:
         return np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: expected an .npy file of uint8 images, but {error}") from error
 
 
@@ -41,8 +44,10 @@ def compress_file(
     checkpoint_dir: Location, input: Location, output: Location, on_progress: OnProgress = quietly
 ) -> Sizes:
     """Codes the images in an `.npy` or IDX file."""
-    run, (source, target) = Run.trained(checkpoint_dir), _paths(input, output)
-    images, model = read_images(source), load_model(run.model_path)
+    run, source = Run.trained(checkpoint_dir), _existing(input)
+    target = outputs.checked("output", output, outputs.starts_with(container.MAGIC.decode()), [source])
+    container.check_size((images := read_images(source)).shape)
+    model = load_model(run.model_path)
     with files.atomic(target) as partial:
         file_bytes = partial.write_bytes(compress(model, images, on_progress))
     return Sizes(len(model.checked(images)), images.size, file_bytes, run.model_path.stat().st_size)
@@ -52,23 +57,44 @@ def decompress_file(
     checkpoint_dir: Location, input: Location, output: Location, on_progress: OnProgress = quietly
 ) -> np.ndarray:
     """Writes the images as an `.npy` file, and returns them. The run may have been trained further meanwhile."""
-    run, (source, target) = Run.trained(checkpoint_dir), _paths(input, output)
-    content, refusals = source.read_bytes(), []
+    run, source = Run.trained(checkpoint_dir), _existing(input)
+    content = container.read_file(source)
+    digest = container.Container.unpack(content).content_digest
+    target = outputs.checked("output", output, lambda path: _is_decompressed(path, digest), [source])
+    images = _decompress_with(run, content, on_progress)
+    files.write_array(target, images)
+    with contextlib.suppress(OSError):  # The images are safe, whether or not the cache can be written.
+        cache.remember(_note_on(target), digest.hex())
+    return images
+
+
+def _decompress_with(run: Run, content: bytes, on_progress: OnProgress) -> np.ndarray:
+    refusals = []
     for model_path in (run.model_path, *earlier_models.of(run)):
         try:
-            images = decompress(load_model(model_path), content, on_progress)
+            return decompress(load_model(model_path), content, on_progress)
         except WrongModelError as error:
             refusals.append(error)
-            continue
-        files.write_array(target, images)
-        return images
     raise refusals[0]
 
 
-def _paths(input: Location, output: Location) -> tuple[Path, Path]:
-    source, target = Path(input).expanduser(), Path(output).expanduser()
-    if not source.is_file():
+def _is_decompressed(path: Path, digest: bytes) -> bool:
+    """Whether a file holds the images with this digest, or those that were last decompressed to it.
+
+    An `.npy` file can't say who wrote it, so the cache does.
+    """
+    try:
+        images = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OverflowError):
+        return False
+    return images.dtype == np.uint8 and digest_of(images).hex() in (digest.hex(), cache.recall(_note_on(path)))
+
+
+def _note_on(path: Path) -> Path:
+    return files.cache_dir() / "decompressed" / hashlib.sha256(bytes(path.resolve())).hexdigest()
+
+
+def _existing(input: Location) -> Path:
+    if not (source := Path(input).expanduser()).is_file():
         raise InputError(f"input: expected a file, received {source}")
-    if target.exists() and (not target.is_file() or target.samefile(source)):
-        raise InputError(f"output: expected the name of a file other than the input, received {target}")
-    return source, target
+    return source

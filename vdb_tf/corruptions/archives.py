@@ -1,7 +1,9 @@
 """Downloads and unpacks a published archive."""
 
+import logging
 import shutil
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,45 +12,77 @@ from typing import IO
 
 import filelock
 import pooch
+import requests
+import urllib3
 
-from vdb_tf import files
+from vdb_tf import __version__, cache, files, partials
 from vdb_tf.corruptions import layout
 from vdb_tf.corruptions.benchmarks import Benchmark
 from vdb_tf.errors import InputError, VdbError
 
 # Seconds to wait for a connection (to each of the host's addresses in turn), and then for the next bytes.
 TIMEOUT = (4, 20)
+RETRIES, LONGEST_WAIT = 3, 120  # When the host asks for a pause. The wait is in seconds.
+
+log = logging.getLogger(__name__)
 
 
 def unpack(benchmark: Benchmark, archive: Path | None, target: Path) -> None:
-    """Makes the folder `target`, whole or not at all, from `archive` or else from a download."""
+    """Makes the folder `target`, whole or not at all, from `archive` or else from a download.
+
+    One that is there already is kept if its files are still as they were unpacked.
+    """
+    note = target.with_suffix(".json")
+
+    def is_sound() -> bool:
+        return cache.recall(note) == layout.fingerprint(benchmark, target)
+
+    if is_sound():
+        return
     target.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(target.with_suffix(".lock")):
-        if target.is_dir():  # Another process made it while we waited.
+    with filelock.FileLock(target.with_suffix(".lock")), partials.partial_folder(target.parent) as staging:
+        if is_sound():  # Another process made it while we waited.
             return
-        # One fixed name, so that the gigabytes left by a killed process are cleared by the next.
-        staging = target.with_suffix(".partial")
-        shutil.rmtree(staging, ignore_errors=True)
-        try:
-            unpacked = staging / benchmark.archive.folder
-            _extract(benchmark, archive or _download(benchmark, staging), unpacked)
-            unpacked.rename(target)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        unpacked = staging / benchmark.archive.folder
+        _extract(benchmark, archive or _download(benchmark, staging), unpacked)
+        shutil.rmtree(target, ignore_errors=True)
+        unpacked.rename(target)
+        cache.remember(note, layout.fingerprint(benchmark, target))
 
 
 def _download(benchmark: Benchmark, folder: Path) -> Path:
     archive = benchmark.archive
-    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**20, timeout=TIMEOUT)
     try:
-        pooch.retrieve(archive.url, archive.sha256, archive.file_name, folder, downloader=downloader)
-    except (OSError, ValueError) as error:  # pooch reports a wrong checksum as a ValueError.
+        pooch.retrieve(archive.url, archive.sha256, archive.file_name, folder, downloader=_fetch)
+    except (OSError, ValueError, urllib3.exceptions.InvalidHeader) as error:  # A wrong checksum is a ValueError.
         raise VdbError(
             f"Could not download {benchmark.title} from {archive.url}. Put {archive.file_name} or the folder "
             f"{archive.folder} in --data_dir, or pass --corruptions=regenerated to score on our "
             f"re-implementation instead of the published data. The cause: {error}"
         ) from error
     return folder / archive.file_name
+
+
+def _fetch(url: str, output_file: str, owner: pooch.Pooch | None) -> None:
+    """Does as Zenodo asks of programs: says who is calling, and pauses when told to."""
+    headers = {"User-Agent": f"vdb_tf/{__version__}"}
+    download = pooch.HTTPDownloader(progressbar=True, chunk_size=2**20, timeout=TIMEOUT, headers=headers)
+    for _ in range(RETRIES):
+        try:
+            return download(url, output_file, owner)
+        except requests.HTTPError as error:
+            if error.response is None or error.response.status_code not in (429, 503):
+                raise
+            _pause(error.response.headers.get("Retry-After", "10"))
+    return download(url, output_file, owner)
+
+
+def _pause(retry_after: str) -> None:
+    seconds = urllib3.Retry().parse_retry_after(retry_after)
+    if seconds > LONGEST_WAIT:
+        raise OSError(f"the host is busy, and asks to be tried again in {seconds:.0f} s")
+    log.warning("The host is busy. Trying again in %.0f s.", seconds)
+    time.sleep(seconds)
 
 
 def _extract(benchmark: Benchmark, archive: Path, folder: Path) -> None:

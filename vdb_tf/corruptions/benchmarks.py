@@ -1,10 +1,10 @@
 """What the two benchmarks consist of, and where they are published."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 
 
@@ -54,11 +54,7 @@ class Benchmark:
             )
         if severity is None and len(self.severities) == 1:
             return self.severities[0]
-        if not isinstance(severity, Integral) or severity not in self.severities:
-            raise InputError(
-                f"`severity` must be one of {self.title}'s levels, {list(self.severities)}. Received: {severity!r}"
-            )
-        return int(severity)
+        return checks.integer(f"severity of {self.title}", severity, self.severities[0], self.severities[-1])
 
     def check_images(self, images: np.ndarray) -> np.ndarray:
         """Returns `images` as (N, H, W, C). One image may lack the axis N, and grey images the axis C."""

@@ -1,13 +1,12 @@
 """Applies a benchmark's corruption to any images of its shape."""
 
 import zlib
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vdb_tf import checks
 from vdb_tf.corruptions.benchmarks import benchmark_named
-from vdb_tf.errors import InputError
 
 # Raise this whenever `corrupt` returns other pixels for the same arguments. It retires what was cached.
 GENERATOR_VERSION = 1
@@ -50,6 +49,4 @@ def corrupt(images: ArrayLike, benchmark: str, name: str, severity: int | None =
 
 def check_seed(seed: int) -> int:
     """Returns `seed` as a plain integer."""
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"`seed` must be an integer, 0 or more. Received: {seed!r}")
-    return int(seed)
+    return checks.integer("seed", seed, minimum=0)

@@ -4,11 +4,13 @@ MNIST-C has `NAME/test_images.npy` and `NAME/test_labels.npy`. CIFAR-10-C has `N
 severities one after the other, and a single `labels.npy`.
 """
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from vdb_tf import cache
 from vdb_tf.corruptions.benchmarks import Benchmark
 from vdb_tf.errors import InputError
 
@@ -45,6 +47,13 @@ def check(benchmark: Benchmark, folder: Path) -> None:
     """Refuses a folder unless all the corruptions that count can be read. No pixel is touched."""
     for corruption in benchmark.corruptions:
         read(benchmark, folder, corruption)
+
+
+def fingerprint(benchmark: Benchmark, folder: Path) -> str:
+    """A hash of the names and contents of the benchmark's files that are there."""
+    names = file_names(benchmark, benchmark.corruptions + benchmark.extra)
+    contents = [(name, cache.sha256_once(folder / name)) for name in names if (folder / name).is_file()]
+    return hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
 
 
 def _pair(benchmark: Benchmark, corruption: str) -> tuple[str, str]:

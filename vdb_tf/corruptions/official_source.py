@@ -1,11 +1,10 @@
 """A benchmark as its authors published it."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
 
-from vdb_tf import files
+from vdb_tf import cache, files
 from vdb_tf.corruptions import layout
 from vdb_tf.corruptions.benchmarks import Benchmark, benchmark_named
 from vdb_tf.corruptions.source import Source
@@ -34,9 +33,7 @@ class _Official(Source):
     def __init__(self, benchmark: Benchmark, folder: Path) -> None:
         layout.check(benchmark, folder)
         self.benchmark, self._folder = benchmark, folder
-        names = layout.file_names(benchmark, benchmark.corruptions + benchmark.extra)
-        contents = [(name, _sha256(folder / name)) for name in names if (folder / name).is_file()]
-        self.fingerprint = hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
+        self.fingerprint = layout.fingerprint(benchmark, folder)
 
     def load(self, corruption: str, severity: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         severity = self.benchmark.check_set(corruption, severity)
@@ -49,21 +46,9 @@ def _find_folder(benchmark: Benchmark, data_dir: Path) -> Path:
         return folder
     path = data_dir / benchmark.archive.file_name
     archive = path if path.is_file() else None
-    sha256 = _sha256(archive) if archive else benchmark.archive.sha256
+    sha256 = cache.sha256_once(archive) if archive else benchmark.archive.sha256
     folder = files.cache_dir() / "corruptions" / f"{benchmark.name}-official-{sha256[:16]}"
-    if not folder.is_dir():
-        from vdb_tf.corruptions.archives import unpack
+    from vdb_tf.corruptions.archives import unpack
 
-        unpack(benchmark, archive, folder)
+    unpack(benchmark, archive, folder)
     return folder
-
-
-def _sha256(path: Path) -> str:
-    """A file's hash, remembered until the file is touched, so that gigabytes are read for it only once."""
-    status = path.stat()
-    state = repr((str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    note = files.cache_dir() / "corruptions" / "hashes" / hashlib.sha256(state.encode()).hexdigest()
-    if not note.is_file():
-        with path.open("rb") as content, files.atomic(note) as partial:
-            partial.write_text(hashlib.file_digest(content, "sha256").hexdigest())
-    return note.read_text()

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vdb_tf import files
+from vdb_tf import cache, files
 from vdb_tf.corruptions import generate
 from vdb_tf.corruptions.benchmarks import Benchmark, benchmark_named
 from vdb_tf.corruptions.source import Source
@@ -54,10 +54,9 @@ class _Regenerated(Source):
     def load(self, corruption: str, severity: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         severity = self.benchmark.check_set(corruption, severity)
         path = self._folder / f"{corruption}-{severity}.npy"
-        try:
-            images = np.load(path, mmap_mode="r")
-        except (FileNotFoundError, EOFError, ValueError):  # Not made yet, or cut short in a copy of the cache.
+        note = path.with_suffix(".json")
+        if not path.is_file() or cache.recall(note) != cache.sha256(path):
             corrupted = generate.corrupt(self._images, self.benchmark.name, corruption, severity, self._seed)
             files.write_array(path, corrupted)
-            images = np.load(path, mmap_mode="r")
-        return images, self._labels.copy()
+            cache.remember(note, cache.sha256(path))
+        return np.load(path, mmap_mode="r"), self._labels.copy()

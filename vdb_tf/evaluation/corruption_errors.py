@@ -2,12 +2,10 @@
 
 import functools
 import hashlib
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from vdb_tf import files
+from vdb_tf import cache, files
 from vdb_tf.corruptions import Source
 from vdb_tf.data import Split
 from vdb_tf.evaluation.scorer import Scorer
@@ -37,11 +35,10 @@ def run_errors(
     scorer = functools.cache(lambda: Scorer(load_model(run.model_path), eval_samples=eval_samples))
 
     def cached(corruption: str, severity: int) -> dict[str, Any]:
-        path: Path = folder / f"{corruption}-{severity}.json"
-        if not path.exists():
-            files.write_json(path, _measure(scorer(), source, clean, corruption, severity))
+        note = folder / f"{corruption}-{severity}.json"
+        figures = cache.remembered(note, lambda: _measure(scorer(), source, clean, corruption, severity))
         on_set()
-        return json.loads(path.read_bytes())
+        return figures
 
     return _tabulate(source, eval_samples, cached)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from vdb_tf import checks
 from vdb_tf import corruptions as benchmarks
 from vdb_tf.corruptions.benchmarks import benchmark_named
 from vdb_tf.data import Split
@@ -13,13 +14,13 @@ from vdb_tf.data.of_runs import data_of
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.corruption_errors import run_errors
 from vdb_tf.reporting import robustness as reports
-from vdb_tf.runs import checks
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import Settings
 
 _WHAT_THE_PAPER_VARIES = {"objective", "num_samples", "schedule", "encoder_steps"}
 
 Folders = Sequence[str | Path]
+OnProgress = Callable[[int, int], object]
 
 
 def evaluate_corruptions(
@@ -30,14 +31,34 @@ def evaluate_corruptions(
     corruptions: str = "official",
     data_dir: str | Path | None = None,
     eval_samples: int = 12,
-    on_progress: Callable[[int, int], object] = lambda done, total: None,
+    output_dir: str | Path | None = None,
+    on_progress: OnProgress = lambda done, total: None,
 ) -> dict[str, Any]:
     """The mean errors of runs that differ in their seed alone, with CE and mCE if there is a baseline.
 
     `benchmark` is "mnist_c" or "cifar10_c". In the result, "runs" holds each run's own figures, by its folder.
+    It is also written, as JSON and as a figure, to `output_dir` or else to the run folders.
     """
-    checks.size("eval_samples", eval_samples)
     runs, baselines = _seeds_of_one_run(checkpoint_dirs), _seeds_of_one_run(baseline_dirs)
+    if not runs:
+        raise InputError("checkpoint_dirs: expected at least one run folder, received none")
+    paths = reports.report_paths(benchmark, [run.path for run in runs], output_dir)
+    report = corruption_report(benchmark, runs, baselines, corruptions, data_dir, eval_samples, on_progress)
+    reports.write_report(report, paths)
+    return report
+
+
+def corruption_report(
+    benchmark: str,
+    runs: list[Run],
+    baselines: list[Run],
+    corruptions: str,
+    data_dir: str | Path | None,
+    eval_samples: int,
+    on_progress: OnProgress = lambda done, total: None,
+) -> dict[str, Any]:
+    """What `evaluate_corruptions` returns, without writing it."""
+    checks.size("eval_samples", eval_samples)
     for run in runs + baselines:
         _check_fits(run, benchmark_named(benchmark), checks.choice("corruptions", corruptions, benchmarks.SOURCES))
         if run.config["data"]["fingerprint"] != runs[0].config["data"]["fingerprint"]:
@@ -99,9 +120,9 @@ def _sets_for(
 
 
 def _differences(first: Settings, second: Settings) -> dict[str, list[Any]]:
-    ours, theirs = (settings.identity | {"epochs": settings.epochs} for settings in (first, second))
-    names = [name for name in ours if name in theirs and name not in ("seed", "tag")]
-    return {name: [ours[name], theirs[name]] for name in names if ours[name] != theirs[name]}
+    pairs = first.differences(second) | {"epochs": (first.epochs, second.epochs)}
+    ignored = ("seed", "tag", "encoder_steps") if "schedule" in pairs else ("seed", "tag")
+    return {name: [ours, theirs] for name, (ours, theirs) in pairs.items() if ours != theirs and name not in ignored}
 
 
 def _fairness(run: Settings, baseline: Settings) -> dict[str, Any]:

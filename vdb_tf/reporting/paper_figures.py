@@ -38,6 +38,8 @@ _SPLITS: dict[str, dict[str, Any]] = {
     "test": {"linestyle": "-", "marker": "o"},
     "train": {"linestyle": "--", "marker": "^", "markerfacecolor": "white"},
 }
+SCORES = [f"{split}_{name}" for split in _SPLITS for name in _LABELS if name != "beta"]  # What Figure 2 needs of a run
+HISTORY = ["epoch", *(f"{split}_{name}" for split in _SPLITS for name in PANELS["b"])]  # And Figure 3
 
 Posteriors = Mapping[str, list]  # `mean` and `stddev`, [N, 2], and `label`, [N]
 

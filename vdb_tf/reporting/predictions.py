@@ -1,38 +1,48 @@
 """A table of predictions as CSV or JSON Lines."""
 
 import csv
+import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from vdb_tf import files
+from vdb_tf import files, outputs
 from vdb_tf.errors import InputError
-
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_FORMULA = r"\s*[-=+@].*|[\t\r\n'].*"
-_NUMBER_OR_DATE = rf"(?=.*\d)([-+\d\s.,:/%()$€£e]|[ap]m|{_MONTH})+"
-_NOT_KEPT_AS_TEXT = re.compile(f"{_FORMULA}|{_NUMBER_OR_DATE}|true|false", re.IGNORECASE | re.DOTALL)
-_SHOWN_AS_WRITTEN = re.compile("0|[1-9][0-9]{0,10}")
+from vdb_tf.reporting.spreadsheets import as_text
 
 
-def checked_output(path: str | Path) -> Path:
-    if Path(path).suffix.lower() not in (".csv", ".jsonl"):
+def checked_output(path: str | Path, inputs: Iterable[str | Path] = (), columns: Iterable[str] = ()) -> Path:
+    """Refuses to write over one of `inputs`, or over anything but predictions.
+
+    Those are known by their column `rate_bits`, or by having all of `columns`.
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".csv", ".jsonl") and not files.is_stream(path):
         raise InputError(f"output: expected a name that ends in .csv or .jsonl, received {path}")
-    return Path(path).expanduser()
+    marks = filter(None, [_has(["rate_bits"]), _has(columns)])
+    return outputs.checked("output", path, outputs.starts_with(f'(?=\ufeff"|{{")({"|".join(marks)})'), inputs)
 
 
 def write_predictions(table: pd.DataFrame, path: str | Path) -> None:
     """The suffix chooses the format. JSON Lines has every name exactly; CSV is made for spreadsheets."""
-    path = checked_output(path)
+    path = checked_output(path, columns=map(str, table.columns))
     with files.atomic(path) as partial:
         if path.suffix.lower() == ".jsonl":
             table.to_json(partial, orient="records", lines=True, force_ascii=False, double_precision=15)
         else:  # Without the byte-order mark, Excel garbles any name that isn't ASCII.
-            guarded = table.assign(**{column: table[column].map(as_text) for column in ("file", "class_name")})
-            guarded.to_csv(partial, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
+            cells = table.map(_cell).rename(columns=_cell)
+            cells.to_csv(partial, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
 
 
-def as_text(name: str) -> str:
-    """Puts an apostrophe before a name that a spreadsheet would run, or would rewrite as it does `007` and `1-2`."""
-    return f"'{name}" if _NOT_KEPT_AS_TEXT.fullmatch(name) and not _SHOWN_AS_WRITTEN.fullmatch(name) else name
+def _has(columns: Iterable[str]) -> str:
+    """A pattern for a first line that has these names."""
+    return "".join(rf'(?=[^\n]*"{re.escape(name)}")' for name in columns)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return as_text(value) if isinstance(value, str) else value

@@ -1,16 +1,20 @@
 """Corruption reports, the dictionaries that `mnistc.json` and `cifar10c.json` hold: pooled, compared and drawn."""
 
 import statistics
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 
+from vdb_tf import files, outputs
 from vdb_tf.reporting import mce
 from vdb_tf.reporting.figures import new_figure, save_figure
 
 Report = dict[str, Any]
+
+_is_report = outputs.starts_with(r'\{.*?"source_fingerprint":')
 
 
 def mean_of(values: list[Any]) -> Any:
@@ -45,6 +49,33 @@ def title_of(report: Report) -> str:
     made_from = "" if report["source"] == "official" else f" from {report['dataset']}"
     model = f"epoch {report['epochs']}, L = {report['eval_samples']}"
     return f"{report['benchmark']}, {report['source']}{made_from} ({source}), {model}"
+
+
+def report_paths(benchmark: str, runs: Sequence[Path], output_dir: str | Path | None) -> dict[str | None, Path]:
+    """The JSON file of the whole report, under None, and of each run that gets its own, under its folder.
+
+    Each has a figure beside it. It refuses to name a file that exists and isn't an earlier report.
+    """
+    stem, several = benchmark.replace("_", ""), len(runs) > 1
+    whole = Path(output_dir or runs[0]).expanduser() / f"{stem}{'_mean' * several}.json"
+    paths: dict[str | None, Path] = {None: whole}
+    paths.update((str(run), run / f"{stem}.json") for run in runs if several and not output_dir)
+    for path in paths.values():
+        outputs.checked("output_dir", path, _is_report)
+        outputs.checked("output_dir", path.with_suffix(".png"), _is_figure)
+    return paths
+
+
+def _is_figure(path: Path) -> bool:
+    """In a run folder, its name is enough."""
+    return outputs.is_figure(path) or (outputs.is_run_folder(path.parent) and path.with_suffix(".json").exists())
+
+
+def write_report(report: Report, paths: dict[str | None, Path]) -> None:
+    for run, path in paths.items():
+        content = report if run is None else report["runs"][run]
+        files.write_json(path, content)
+        draw_robustness(content, path.with_suffix(".png"))
 
 
 def draw_robustness(report: Report, path: Path) -> None:

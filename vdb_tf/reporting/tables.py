@@ -9,11 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from vdb_tf import files
+from vdb_tf import files, outputs
+from vdb_tf.reporting.spreadsheets import as_text
 
 NOT_RUN = "not run"
 SPREAD = "A spread is the standard deviation over seeds."
 
+_EARLIER = {
+    "md": outputs.starts_with(rf"[^\n]*{SPREAD}[^\n]*\n\r?\n\|"),
+    "csv": outputs.starts_with(r"[^\n]*Seeds,[^\n]*,Conditions\r?\n"),
+    "tex": outputs.starts_with(rf"\\begin\S+\s+\\centering\\footnotesize\s+\\caption[^\n]*{SPREAD}"),
+}
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -76,27 +82,28 @@ class Table:
         return "\n".join([*start, *tabular, r"\end{tabular}", r"\end{table*}", ""])
 
     def csv(self) -> str:
-        """A cell that hasn't been run is empty. Text that a spreadsheet would run gets an apostrophe first."""
+        """A cell that hasn't been run is empty. Text that a spreadsheet would alter gets an apostrophe first."""
 
         def columns(row: Row) -> dict[str, Any]:
             parts = {
-                name: {"": _inert(entry)} if isinstance(entry, str) else entry.numbers for name, entry in row.items()
+                name: {"": as_text(entry)} if isinstance(entry, str) else entry.numbers for name, entry in row.items()
             }
             return {name + suffix: value for name, part in parts.items() for suffix, value in part.items()}
 
         rows = [columns(row | {"Conditions": self.conditions}) for row in self.rows]
         return pd.DataFrame(rows).to_csv(index=False, float_format="%.10g", lineterminator="\n")
 
-    def write(self, folder: Path, name: str) -> list[Path]:
-        contents = {
-            folder / f"{name}.md": self.markdown(),
-            folder / f"{name}.csv": self.csv(),
-            folder / f"{name}.tex": self.latex(),
-        }
-        for path, text in contents.items():
+    def write(self, folder: str | Path, name: str) -> list[Path]:
+        paths = table_paths(folder, name)
+        for path, text in zip(paths, (self.markdown(), self.csv(), self.latex()), strict=True):
             with files.atomic(path) as partial:
                 partial.write_text(text, encoding="utf-8")
-        return list(contents)
+        return paths
+
+
+def table_paths(folder: str | Path, name: str, argument: str = "output_dir") -> list[Path]:
+    """The three files of a table. It refuses to name one that exists and isn't an earlier table."""
+    return [outputs.checked(argument, Path(folder, f"{name}.{kind}"), known) for kind, known in _EARLIER.items()]
 
 
 def _markdown(text: str) -> str:
@@ -105,7 +112,3 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     return text.translate(str.maketrans(_LATEX))
-
-
-def _inert(text: str) -> str:
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -11,7 +11,7 @@ _LIBRARIES = ("vdb_tf", "tensorflow", "keras", "tensorflow_probability", "numpy"
 def code_fingerprint(folders: tuple[str, ...] = ("data", "model", "training")) -> str:
     """A hash of the source in those parts of the package; by default, the parts that decide a run's weights."""
     package = Path(__file__).parent.parent
-    sources = sorted(path for folder in folders for path in (package / folder).glob("*.py"))
+    sources = sorted(path for folder in folders for path in (package / folder).rglob("*.py"))
     return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in sources).encode()).hexdigest()[:12]
 
 
