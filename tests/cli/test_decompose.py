@@ -1,9 +1,12 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from pytest import approx
 
 from vdb_tf.cli import main
@@ -24,6 +27,36 @@ def test_a_table_of_counts(capsys, tmp_path):
     assert (result["units"], result["sources"], result["total_weight"]) == ("bits", ["swab", "scan"], 400)
     assert result["broja"]["shared"] == approx(0.3919684539, abs=1e-6)
     assert result["deficiency"]["delta_z"] == approx(0.0760015467, abs=1e-6)
+
+
+def test_a_piped_table_counts_whole_and_piped_json_is_nothing_else():
+    table = "y,x,z\n" + "0,0,0\n1,1,0\n" * 700 + "0,1,1\n1,0,1\n" * 700
+    flags = ["--input=/dev/stdin", "--target=y", "--sources=x,z", "--json=/dev/stdout"]
+    script = Path(__file__).parents[2] / "bin/decompose.py"
+    piped = subprocess.run([sys.executable, script, *flags], input=table, capture_output=True, text=True, check=True)
+    [result] = json.loads(piped.stdout)
+    assert (result["total_weight"], result["broja"]["synergy"]) == (2800, approx(1, abs=1e-6))
+    assert "synergy" in piped.stderr
+
+
+@pytest.mark.parametrize("bins", ["2", "x:2,z:2"])
+def test_measurements_need_bins(vdb, tmp_path, bins):
+    """y is the XOR of two signs."""
+    values = [(a * size, b * (size + 0.1)) for size in np.arange(10) + 0.25 for a in (-1, 1) for b in (-1, 1)]
+    rows = [f"{int(x * z > 0)},{x + i / 1000:.4f},{z + i / 1000:.4f}\n" for i, (x, z) in enumerate(values)]
+    (tmp_path / "signs.csv").write_text("y,x,z\n" + "".join(rows))
+    flags = ["--input", tmp_path / "signs.csv", "--target=y", "--sources=x,z"]
+    code, out, err = vdb("decompose", *flags)
+    assert (code, out, "--bins" in err) == (2, "", True)
+    assert "synergy 1.000000 1.000000" in " ".join(vdb("decompose", *flags, f"--bins={bins}")[1].split())
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_a_figure_replaces_its_own_kind_but_not_a_users_plot(vdb, tmp_path, kind):
+    path = tmp_path / f"bars.{kind}"
+    assert [vdb("decompose", *SCREENING, "--figure", path)[0] for _ in range(2)] == [0, 0]
+    Figure().savefig(path)
+    assert vdb("decompose", *SCREENING, "--figure", path)[0] == 2
 
 
 def test_the_papers_examples(capsys):
@@ -65,6 +98,9 @@ def test_names_stay_text_in_the_terminal_and_in_figures(capsys, tmp_path, monkey
         (["--example", "--figure=bars.docx"], 2, ".png"),
         (["--example", "--json=."], 2, "received the folder"),
         (["--input=joint.npy", "--json=./joint.npy"], 2, "--input and --json: expected different files"),
+        ([*SCREENING, "--bins=few"], 2, "--bins: expected a number"),
+        ([*SCREENING, "--bins=1"], 2, "from 2 to 256"),
+        ([*SCREENING, "--bins=age:3"], 2, "one of disease, swab, scan"),
         (["--input=absent.npy"], 1, "absent.npy"),
         ([*SCREENING, "--tolerance=1e-15"], 1, "could not be certified"),
     ],

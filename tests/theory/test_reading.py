@@ -11,10 +11,10 @@ EXPECTED = np.array([[[1, 0], [0, 0]], [[0, 0], [2, 5]]]) / 8
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, weights="n", encoding="utf-8"):
+    def read(text, weights="n", encoding="utf-8", bins=None):
         path = tmp_path / "table.csv"
         path.write_bytes(text.encode(encoding))
-        return theory.read_table(path, "y", ["x", "z"], weights)
+        return theory.read_table(path, "y", ["x", "z"], weights, bins=bins)
 
     return read
 
@@ -86,6 +86,62 @@ def test_two_encodings_of_an_accent_are_one_symbol(read):
 def test_a_fault_is_named_with_its_line(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def table_of(xs, weights=None):
+    """y alternates, and z is constant."""
+    weights = weights or [1] * len(xs)
+    return "y;x;z;n\n" + "".join(f"{i % 2};{x};0;{n}\n" for i, (x, n) in enumerate(zip(xs, weights, strict=True)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table_of([f"{0.37 * i:.2f}" for i in range(8)]),
+        table_of([f"{i},5" for i in range(40)], weights=[100] * 40),
+        table_of([*range(160, 175), "NA"]),
+        table_of(list(range(18, 60)) * 4),
+        table_of([f"{i} cm" for i in range(40)]),
+        table_of(range(40)),
+    ],
+    ids=["fractions", "weighted", "whole", "rounded", "units", "row numbers"],
+)
+def test_values_that_seldom_repeat_are_refused_unless_asked_for(read, text):
+    with pytest.raises(InputError, match=r"column 'x': expected categories that repeat.*--bins=x:\d+"):
+        read(text)
+    assert read(text, bins={"x": 50}).symbols[1] == tuple(sorted({row.split(";")[1] for row in text.split("\n")[1:-1]}))
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        (table_of(range(20)), 20),
+        (table_of([f"{i:05b}" for i in range(32)]), 32),
+        (table_of([0.5, 1.5, 2.5] * 2), 3),
+        (table_of(range(1990, 2020), weights=[100] * 30), 30),
+        (table_of(range(10, 50), weights=[0.025] * 40), 40),
+    ],
+    ids=["codes", "bits", "doses", "counts", "probabilities"],
+)
+def test_numbers_that_are_categories_are_kept(read, text, count):
+    assert read(text).p.shape == (2, count, 1)
+
+
+def test_bins_have_equal_weights_in_numeric_order_and_part_no_ties(read):
+    joint = read(table_of(["10", "9,5", "-1", "2", "2,0", "NA", "100"], weights=[1, 1, 4, 2, 2, 5, 2]), bins=3)
+    assert joint.symbols == (("0", "1"), ("-1", "2 to 2,0", "9,5 to 100", "NA"), ("0",))
+    assert 17 * joint.p[..., 0] == approx(np.array([[4, 2, 3, 0], [0, 2, 1, 5]]))
+
+
+def test_bins_take_any_number_of_values_and_leave_class_numbers_alone(read):
+    joint = read("y,x,z\n" + "".join(f"{i // 100},{i}.5,a\n" for i in range(1000)), weights=None, bins=2)
+    assert joint.p[..., 0] == approx(np.repeat(np.eye(2), 5, axis=0) / 10)
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("1,234", "ambiguous"), ("1 234", "expected numbers"), ("<5", "'<5'")])
+def test_a_number_that_bins_might_misplace_is_named(read, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        read(table_of([700, 800, 900, cell]), bins=2)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])

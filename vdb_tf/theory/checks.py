@@ -1,7 +1,6 @@
 """What counts as a distribution, and how large one may be."""
 
 import math
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -69,12 +68,6 @@ def check_size(name: str, shape: tuple[int, ...], max_symbols: int = MAX_SYMBOLS
 def check_tolerance(tolerance: float) -> None:
     if not 0 < tolerance < math.inf:
         raise InputError(f"tolerance: expected a finite number above 0, received {tolerance!r}")
-
-
-def check_integer(name: str, value: int, least: int, most: float = math.inf) -> None:
-    if not (isinstance(value, Integral) and least <= value <= most):
-        span = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
-        raise InputError(f"{name}: expected a whole number {span}, received {value!r}")
 
 
 def _as_table(name: str, given: ArrayLike, axes: str) -> Array:

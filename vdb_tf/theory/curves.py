@@ -10,9 +10,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.theory.alternation import DeficiencyObjective, InformationObjective, Objective
-from vdb_tf.theory.checks import Array, as_distribution, check_integer, check_size
+from vdb_tf.theory.checks import Array, as_distribution, check_size
 from vdb_tf.theory.information import channel_and_prior, entropy, mutual_information, normalise
 
 MAX_CURVE_SYMBOLS = 64
@@ -59,8 +60,8 @@ def ib_curve(p_yx: ArrayLike, *, restarts: int = 8, seed: int = 0) -> Curve:
         restarts: random starts for each β, besides those from neighbouring points. Eq. 12 isn't convex.
         seed: of the random starts.
     """
-    check_integer("restarts", restarts, 1, 256)
-    check_integer("seed", seed, 0)
+    checks.integer("restarts", restarts, 1, 256)
+    checks.integer("seed", seed, 0)
     return _trace(InformationObjective, p_yx, restarts, seed)
 
 

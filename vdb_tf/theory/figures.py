@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from vdb_tf import outputs
 from vdb_tf.errors import InputError
 from vdb_tf.files import atomic
 from vdb_tf.theory.curves import db_curve, ib_curve
@@ -16,6 +17,7 @@ from vdb_tf.theory.joint import Joint
 from vdb_tf.theory.report import MEASURES, Comparison
 
 FORMATS = (".png", ".pdf", ".svg")
+_MARK = f"{outputs.FIGURE_MARK}.theory"
 _CLASSICAL, _DEFICIENCY = "#0072b2", "#d55e00"
 
 
@@ -61,15 +63,17 @@ def draw_curves(axes: Axes, p_yx: ArrayLike) -> None:
     axes.set(xlim=(0, end), ylim=(-0.02 * top, top))
 
 
-def check_format(path: Path) -> None:
+def checked_output(path: str | Path, name: str = "path") -> Path:
+    """Refuses an unknown format, and a file that is anything but an earlier one of these figures."""
+    path = outputs.checked(name, path, outputs.starts_with(f".*?{_MARK}"))
     if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: expected a figure's name to end in one of {', '.join(FORMATS)}")
+        raise InputError(f"{name}: expected a figure's name to end in one of {', '.join(FORMATS)}, received {path}")
+    return path
 
 
-def save(figure: Figure, path: Path) -> None:
-    check_format(path)
-    with atomic(path) as partial:
-        figure.savefig(partial, dpi=120)
+def save(figure: Figure, path: str | Path) -> None:
+    with atomic(checked_output(path)) as partial:
+        figure.savefig(partial, dpi=120, metadata={"Creator": _MARK})
 
 
 def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:

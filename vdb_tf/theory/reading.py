@@ -1,90 +1,130 @@
 """Joints from files: a CSV of observations or of counts, or an .npy array."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from vdb_tf import checks
 from vdb_tf.errors import InputError
+from vdb_tf.theory import numerals
 from vdb_tf.theory.checks import MAX_SYMBOLS, as_distribution, check_size
-from vdb_tf.theory.csv_rows import Columns, clean
+from vdb_tf.theory.csv_rows import Columns, fault, open_columns
 from vdb_tf.theory.joint import Joint
+from vdb_tf.theory.measurements import Column
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_LIKE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}[.,]\d{3}")
+Bins = int | Mapping[str, int] | None
+Counts = dict[tuple[str, ...], float]
 
 
 def read_array(path: str | Path) -> Joint:
     """Reads probabilities p[y, x, z] from an .npy file."""
     path = Path(path).expanduser()
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: expected an .npy file of numbers, but it is not a regular file")
     try:
         array = np.lib.format.open_memmap(path, mode="r")  # One that is too large is refused unread.
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: expected an .npy file of numbers, but {error}") from error
     return Joint(path.name, as_distribution(str(path), array, "yxz"))
 
 
-def read_table(path: str | Path, target: str, sources: Sequence[str], weights: str | None = None) -> Joint:
+def read_table(
+    path: str | Path, target: str, sources: Sequence[str], weights: str | None = None, *, bins: Bins = None
+) -> Joint:
     """Counts the rows of a UTF-8 table. Each cell is a symbol as written, less the spaces around it.
 
     Args:
-        path: a file with a header row, separated by commas, semicolons, tabs or bars.
+        path: a file or a pipe with a header row, separated by commas, semicolons, tabs or bars.
         target: the column of Y.
         sources: the columns of X and of Z.
         weights: a column of counts or other weights, of which only the ratios matter. Else each row counts 1.
+        bins: how many bins of equal weight to cut each column of measurements into, or that number by column.
+            Measurements without it are refused.
     """
     path = Path(path).expanduser()
     if isinstance(sources, str) or len(sources) != 2:
         raise InputError(f"sources: expected the names of two columns, received {sources!r}")
-    table = Columns(path, [clean(name) for name in (target, *sources, weights) if name is not None])
-    if len(set(table.names)) < len(table.names):
-        raise InputError(f"target, sources and weights: expected different columns, received {table.names}")
-    counts: dict[tuple[str, ...], float] = defaultdict(float)
-    alphabets: list[set[str]] = [set(), set(), set()]
-    for line, key, weight in _weighted_rows(table):
-        if key not in counts:
-            for name, alphabet, symbol in zip(table.names, alphabets, key, strict=False):
-                alphabet.add(symbol)
-                if len(alphabet) > MAX_SYMBOLS:
-                    limit = f"expected at most {MAX_SYMBOLS} symbols in column {name!r}"
-                    raise table.error(line, f"{limit}, received more; put measurements into bins first")
-            check_size(f"{path}, line {line}: the joint", tuple(map(len, alphabets)))
-        counts[key] += weight
+    _check_bins(bins, [target, *sources])
+    with open_columns(path, [name for name in (target, *sources, weights) if name is not None]) as table:
+        if len(set(table.names)) < len(table.names):
+            raise InputError(f"target, sources and weights: expected different columns, received {table.names}")
+        counts, columns, rows = _count(path, table, limited=bins is None)
     total = sum(counts.values())
     if not 0 < total < math.inf:
         raise InputError(f"{path}: expected rows with a positive, finite total weight, received {total:g}")
-    symbols = tuple(tuple(sorted(alphabet)) for alphabet in alphabets)
-    p = np.zeros(tuple(map(len, symbols)))
+    asked = [_bins_for(column, name, bins) for column, name in zip(columns, (target, *sources), strict=True)]
+    labels = [_labels(column, count, table.delimiter) for column, count in zip(columns, asked, strict=True)]
+    symbols = tuple(tuple(dict.fromkeys(of_column.values())) for of_column in labels)
+    shape = tuple(map(len, symbols))
+    observations = math.inf if weights and abs(total - 1) < 0.01 else max(total, rows)  # Probabilities are exact.
+    for column in (column for column, count in zip(columns, asked, strict=True) if count is None):
+        column.check_is_discrete(rows, observations, math.prod(shape))
+    check_size(f"{path}: the joint", shape)
+    p = np.zeros(shape)
     for key, count in counts.items():
-        p[tuple(map(tuple.index, symbols, key))] = count / total
-    return Joint(path.name, p, tuple(table.names[:3]), symbols, total)
+        p[tuple(axis.index(label[text]) for axis, label, text in zip(symbols, labels, key, strict=True))] += count
+    return Joint(path.name, p / total, tuple(table.names[:3]), symbols, total)
 
 
-def _weighted_rows(table: Columns) -> Iterator[tuple[int, tuple[str, ...], float]]:
-    """The line, the (y, x, z) and the weight of each row.
+def _check_bins(bins: Bins, names: list[str]) -> None:
+    by_column = bins if isinstance(bins, Mapping) else {} if bins is None else {names[0]: bins}
+    for name, count in by_column.items():
+        checks.choice("bins", name, names)
+        checks.integer("bins", count, 2, MAX_SYMBOLS)
 
-    A weight may have a decimal comma. But 1,234 may also mean 1234, and so may 1.234 unless commas part the cells.
-    Those are read as decimals only if another weight, such as 0,5, shows that the mark is a decimal one.
-    """
-    decimal_marks = {"."} if table.delimiter == "," else set()
-    doubtful: dict[str, tuple[int, str]] = {}
-    for line, (y, x, z, *weights) in table:
+
+def _bins_for(column: Column, name: str, bins: Bins) -> int | None:
+    if isinstance(bins, Mapping):
+        return bins.get(name)
+    return bins if column.numbers and not column.holds_codes else None
+
+
+def _labels(column: Column, bins: int | None, delimiter: str) -> dict[str, str]:
+    """The symbol that each cell counts as, in the order of the joint's axis."""
+    if bins and len(column.weights) > bins:
+        return column.binned(bins, delimiter)
+    return {text: text for text in sorted(column.weights)}
+
+
+def _count(path: Path, table: Columns, limited: bool) -> tuple[Counts, list[Column], int]:
+    """The weight of each (y, x, z) and of each column's symbols, and the number of rows."""
+    counts: Counts = defaultdict(float)
+    columns, rows = [Column(name) for name in table.names[:3]], 0
+    for line, key, weight in _weighted_rows(path, table):
+        for column, text in zip(columns, key, strict=True):
+            column.weights[text] += weight
+        if limited and key not in counts:
+            _check_limits(path, line, columns)
+        counts[key] += weight
+        rows += 1
+    return counts, columns, rows
+
+
+def _check_limits(path: Path, line: int, columns: list[Column]) -> None:
+    cure = "; cut continuous measurements into bins, as with --bins=3"
+    for column in columns:
+        if len(column.weights) > MAX_SYMBOLS:
+            limit = f"expected at most {MAX_SYMBOLS} symbols in column {column.name!r}"
+            raise fault(path, line, f"{limit}, received more{cure}")
+    try:
+        check_size("the joint", tuple(len(column.weights) for column in columns))
+    except InputError as error:
+        raise fault(path, line, f"{error}{cure}") from None
+
+
+def _weighted_rows(path: Path, table: Columns) -> Iterator[tuple[int, tuple[str, ...], float]]:
+    """The line, the (y, x, z) and the weight of each row."""
+    first_lines: dict[str, int] = {}
+    for line, (y, x, z, *weights) in table.rows:
         text = weights[0] if weights else "1"
-        if not _NUMBER.fullmatch(text):
-            raise table.error(line, f"expected a weight such as 1200 or 0.25, received {text!r}")
-        weight = float(text.replace(",", "."))
+        if (weight := numerals.number_in(text)) is None:
+            raise fault(path, line, f"expected a weight such as 1200 or 0.25, received {text!r}")
         if weight < 0:
-            raise table.error(line, f"the weight is negative: expected at least 0, received {text!r}")
-        for mark in {".", ","}.intersection(text):
-            if _LIKE_THOUSANDS.fullmatch(text):
-                doubtful.setdefault(mark, (line, text))
-            else:
-                decimal_marks.add(mark)
+            raise fault(path, line, f"the weight is negative: expected at least 0, received {text!r}")
+        first_lines.setdefault(text, line)
         yield line, (y, x, z), weight
-    for mark, (line, text) in doubtful.items():
-        if mark not in decimal_marks:
-            whole = text.replace(mark, "")
-            raise table.error(line, f"the weight {text!r} is ambiguous: write {whole}, or {text}0 for a decimal")
+    if doubtful := numerals.ambiguous(first_lines, table.delimiter):
+        raise fault(path, first_lines[doubtful], f"the weight {numerals.both_readings(doubtful)}")

@@ -5,23 +5,27 @@ Prints the paper's two decompositions side by side, in bits, each with a certifi
   vdb decompose --example
   vdb decompose --input=visits.csv --target=diagnosis --sources=scan,blood
   vdb decompose --input=counts.csv --target=diagnosis --sources=scan,blood --weights=patients
+  vdb decompose --input=visits.csv --target=diagnosis --sources=height,weight --bins=3
   vdb decompose --input=joint.npy --json=result.json --figure=result.png
 """
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags as absl_flags
 
-from vdb_tf import files
+from vdb_tf import files, outputs
 from vdb_tf.cli.console import err, out, print_table
 from vdb_tf.errors import InputError
 
 if TYPE_CHECKING:
     from vdb_tf.theory import Comparison, Joint
 
-_COLUMN_FLAGS = ("target", "sources", "weights")
+_COLUMN_FLAGS = ("target", "sources", "weights", "bins")
 _SYMBOLS_SHOWN = 8
+
+_is_result = outputs.starts_with(r'\[\s*(\]\s*\Z|\{.*?"broja":)')
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -29,6 +33,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "input": "A CSV file with a header row, or an .npy file of probabilities p[y, x, z].",
         "target": "The CSV's column for Y.",
         "weights": "The CSV's column of counts or other weights. Without it, each row is one observation.",
+        "bins": "Cut each column of measurements into this many bins of equal weight; or by column, as height:3,age:4.",
         "json": "Write the results to this file: a list with one entry for each joint.",
         "figure": "Draw the decompositions in this .png, .pdf or .svg file.",
         "curves": "Draw the IB and DB curves of the first source and the target in this file.",
@@ -43,35 +48,52 @@ def run(flags: absl_flags.FlagValues) -> None:
     from vdb_tf import theory
     from vdb_tf.theory import figures
 
-    outputs = _outputs(flags)
-    for name in outputs.keys() - {"json"}:
-        figures.check_format(outputs[name])
+    paths = _outputs(flags)
     joints = _joints(flags)
-    if "curves" in outputs:  # First, because its limit on the alphabets is the lowest.
-        figures.save(figures.plot_curves(joints), outputs["curves"])
+    if "curves" in paths:  # First, because its limit on the alphabets is the lowest.
+        figures.save(figures.plot_curves(joints), paths["curves"])
     comparisons = [theory.compare(joint, tolerance=flags.tolerance) for joint in joints]
-    if "json" in outputs:
-        files.write_json(outputs["json"], [comparison.as_json() for comparison in comparisons])
-    if "figure" in outputs:
-        figures.save(figures.plot_decompositions(comparisons), outputs["figure"])
+    if "json" in paths:
+        files.write_json(paths["json"], [comparison.as_json() for comparison in comparisons])
+    if "figure" in paths:
+        figures.save(figures.plot_decompositions(comparisons), paths["figure"])
     for comparison in comparisons:
         _print(comparison)
-    for path in outputs.values():
+    for path in paths.values():
         out.print(f"Wrote {path}")
 
 
 def _outputs(flags: absl_flags.FlagValues) -> dict[str, Path]:
-    """The files to write, by flag. None of them is the input, or another of them."""
+    """The files to write, by flag. None of them is the input, another of them, or someone else's."""
+    from vdb_tf.theory import figures
+
     given = {name: flags[name].value for name in ("input", "json", "figure", "curves")}
     paths = {name: Path(value).expanduser() for name, value in given.items() if value}
-    owners: dict[Path, str] = {}
+    owners: dict[str, str] = {}
     for name, path in paths.items():
         if path.is_dir():
             raise InputError(f"--{name}: expected a file, received the folder {path}")
-        if (owner := owners.setdefault(path.resolve(), name)) != name:
+        if not files.is_stream(path) and (owner := owners.setdefault(os.path.realpath(path), name)) != name:
             raise InputError(f"--{owner} and --{name}: expected different files, received {path} for both")
+        if name == "json":
+            outputs.checked("--json", path, _is_result, filter(None, [flags.input]))
+        elif name != "input":
+            figures.checked_output(path, f"--{name}")
     paths.pop("input", None)
     return paths
+
+
+def _bins(text: str | None) -> int | dict[str, int] | None:
+    if text is None:
+        return None
+    try:
+        if ":" not in text:
+            return int(text)
+        return {name: int(count) for name, _, count in (part.rpartition(":") for part in text.split(","))}
+    except ValueError as error:
+        raise InputError(
+            f"--bins: expected a number, or numbers by column as height:3,age:4; received {text!r}"
+        ) from error
 
 
 def _joints(flags: absl_flags.FlagValues) -> list["Joint"]:
@@ -81,11 +103,13 @@ def _joints(flags: absl_flags.FlagValues) -> list["Joint"]:
         raise InputError(f"expected either --input or --example, received {'both' if flags.example else 'neither'}")
     if flags.example or flags.input.lower().endswith(".npy"):
         if stray := [name for name in _COLUMN_FLAGS if flags[name].present]:
-            raise InputError(f"--{stray[0]} names a column, so it goes only with a CSV file as --input")
+            raise InputError(
+                f"--{stray[0]} {'cuts' if stray[0] == 'bins' else 'names'} a column, so it needs a CSV file as --input"
+            )
         return theory.paper_examples() if flags.example else [theory.read_array(flags.input)]
     if not (flags.target and flags.sources):
         raise InputError("a CSV file needs the names of its columns: --target=Y --sources=X,Z")
-    return [theory.read_table(flags.input, flags.target, flags.sources, flags.weights)]
+    return [theory.read_table(flags.input, flags.target, flags.sources, flags.weights, bins=_bins(flags.bins))]
 
 
 def _print(comparison: "Comparison") -> None:
