@@ -1,15 +1,21 @@
 """Every command meets trouble in the same way: one line, the same exit code, and nothing lost."""
 
 import contextlib
+import errno
 import json
+import re
 import resource
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import vdb_tf
+from vdb_tf.cli import main
+from vdb_tf.cli.commands import decompose
 
 TESTDATA = Path(__file__).parents[2] / "testdata"
 TRAIN = (
@@ -127,3 +133,66 @@ def test_ctrl_c_while_writing_changes_nothing(vdb, command, monkeypatch):
     code, _, err = vdb(*command)
     assert (code, err.count("\n")) == (130, 1)
     assert contents() == before
+
+
+@each([command for command in WRITERS if not command.startswith(("evaluate", "export_model"))])
+def test_a_command_writes_over_its_own_results_and_over_nothing_else(vdb, command):
+    assert [vdb(*command)[0] for _ in range(2)] == [0, 0]
+    for path in sorted(Path("out put").iterdir()):
+        own = path.read_bytes()
+        path.write_text("A year of notes\n")
+        before = contents()
+        code, _, err = vdb(*command)
+        assert (code, err.count("\n"), path.name in err) == (2, 1, True)
+        assert contents() == before
+        path.write_bytes(own)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("compress|--checkpoint_dir=coder|--input=digits.npy|--output", "coder/model.keras"),
+        ("decompress|--checkpoint_dir=coder|--input=digits.vdbz|--output", "coder/earlier_models/new.keras"),
+        ("predict|--checkpoint_dir=my run|--input=digits.npz|--output", "coder/history.csv"),
+        ("decompose|--example|--json", "my run/metrics.json"),
+        ("decompose|--example|--curves", "my run/training.png"),
+    ],
+)
+def test_no_output_takes_the_place_of_any_runs_own_file(vdb, command, file, linked):
+    (link := Path("link").with_suffix(Path(file).suffix)).symlink_to(file)
+    before = contents()
+    code, _, err = vdb(*command.split("|"), link if linked else file)
+    assert (code, err.count("\n"), "a run folder" in err) == (2, 1, True)
+    assert contents() == before
+
+
+@each(WRITERS)
+def test_paths_may_start_in_the_home_folder(vdb, command, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("VDB_CACHE_DIR", "~/cache")
+    assert vdb(*(re.sub("(dir|put|json)=", r"\1=~/", part) for part in command))[0] == 0
+    assert list(Path("out put").iterdir())
+    assert not Path("~").exists()
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        OSError(errno.ENOMEM, "Cannot allocate"),
+        tf.errors.ResourceExhaustedError(None, None, "OOM\n\nat"),
+    ],
+    ids=lambda error: type(error).__name__,
+)
+def test_running_out_of_memory_is_one_line(vdb, monkeypatch, error):
+    monkeypatch.setattr(decompose, "run", mock.Mock(side_effect=error))
+    code, _, err = vdb("decompose")
+    assert (code, err.count("\n"), err.startswith("error: out of memory")) == (1, 1, True)
+
+
+def test_the_version(vdb, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["vdb", "--version"])
+    main.main()
+    assert capsys.readouterr().out == f"vdb_tf {vdb_tf.__version__}\n"
+    assert vdb("train", "--version") == (0, f"vdb_tf {vdb_tf.__version__}\n", "")

@@ -47,7 +47,7 @@ def test_workers_are_replaced_after_a_death_and_after_a_few_tasks(tmp_path, monk
     monkeypatch.setattr(workers, "_gpus", functools.partial(list, "7"))
     tasks = {"dies": functools.partial(os._exit, 1), "gpu": functools.partial(os.getenv, "CUDA_VISIBLE_DEVICES")}
     results = dict(workers.locally(tasks | dict.fromkeys("abc", os.getpid), None, tmp_path / "log"))
-    assert isinstance(results["dies"], Exception)
+    assert "out of memory" in str(results["dies"])
     assert results["gpu"] == "7"
     assert results["a"] != results["b"] == results["c"]
 

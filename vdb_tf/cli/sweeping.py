@@ -1,6 +1,7 @@
 """What `sweep` and `reproduce` share."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,6 +71,10 @@ def print_plan(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir:
     hours = sum(seconds for seconds in to_do if seconds) / 3600
     untimed = f" That leaves out {to_do.count(None)} runs of a kind that hasn't been timed." if None in to_do else ""
     out.print(f"\n{len(planned)} runs, {len(to_do)} to do: about {hours:.2f} core-hours on an AMD EPYC.{untimed}")
+    for precision, count in Counter(other for each in planned for other in each.other_precisions).items():
+        out.print(f"Of those to do, {count} have a record that differs only in precision: --precision={precision}.")
+    for dataset in sorted({each.job.settings.dataset for each in planned if each.finished and not each.data_is_here}):
+        out.print(f"{dataset} isn't in --data_dir, so its records were matched by their settings and its size.")
 
 
 def show(table: "Table") -> None:
@@ -80,4 +85,5 @@ def show(table: "Table") -> None:
 
 def check_all_finished(outcome: "Outcome") -> None:
     if outcome.failures:
-        raise VdbError(f"of the runs, {len(outcome.failures)} failed, as said above; the same command tries them again")
+        count, first = len(outcome.failures), next(iter(outcome.failures.values()))
+        raise VdbError(f"of the runs, {count} failed, and the same command tries them again. The first cause: {first}")

@@ -1,5 +1,8 @@
 """Figures 2, 3 and 4, from records."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -9,12 +12,18 @@ from vdb_tf.reporting import paper_figures
 
 
 def figure2(pool: Pool, panels: str = "abcd") -> Figure:
-    scores = [cell | record.metrics for cell in pool.experiment.cells for record in pool[cell]]
+    scores = [
+        cell | _taken(record.metrics, paper_figures.SCORES) for cell in pool.experiment.cells for record in pool[cell]
+    ]
     return paper_figures.effect_of_beta(pd.DataFrame(scores), pool.caption, panels)
 
 
 def figure3(pool: Pool) -> Figure:
-    histories = [pd.DataFrame(record.history).assign(**cell) for cell in pool.experiment.cells for record in pool[cell]]
+    histories = [
+        pd.DataFrame(_taken(record.history, paper_figures.HISTORY)).assign(**cell)
+        for cell in pool.experiment.cells
+        for record in pool[cell]
+    ]
     return paper_figures.training_paths(pd.concat(histories), paper.FIGURE_3_BETAS, pool.caption)
 
 
@@ -30,3 +39,8 @@ def figure4(pool: Pool) -> Figure:
         for beta in paper.FIGURE_4_BETAS
     }
     return paper_figures.latent_spaces(rows, f"{pool.conditions}, one seed. Each ellipse holds 95% of a posterior.")
+
+
+def _taken(part: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Asked for one by one, a score that a record has lost is an error, and not a gap in a mean."""
+    return {name: part[name] for name in names}

@@ -1,22 +1,25 @@
 """One unit of a sweep: what is asked for, and how a worker process does it."""
 
 import dataclasses
+import functools
 import itertools
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vdb_tf import data
+from vdb_tf import data, memory
 from vdb_tf.corruptions import BENCHMARKS
+from vdb_tf.data.sources import path_of
 from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs.folder import Run
-from vdb_tf.runs.records import Record
+from vdb_tf.runs.records import Record, run_id
 from vdb_tf.runs.settings import Settings
 
 POSTERIORS = 5000  # As many as Figure 4 draws.
+METHOD = ("objective", "beta", "num_samples", "schedule", "encoder_steps", "seed", "tag")  # They change no default.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,37 +35,60 @@ def grid(axes: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
-def benchmark_for(dataset: data.Dataset) -> str:
+def benchmark_for(dataset: str, input_shape: tuple[int, ...]) -> str:
     for benchmark in BENCHMARKS.values():
-        if benchmark.image_shape == dataset.input_shape:
+        if benchmark.image_shape == input_shape:
             return benchmark.name
-    raise InputError(f"corruptions: no benchmark has the shape of {dataset.name}, {dataset.input_shape}")
+    raise InputError(f"corruptions: no benchmark has the shape of {dataset}, {input_shape}")
 
 
-def perform(job: Job, folder: Path, data_dir: Path) -> Record:
-    """Trains or resumes the run in `folder`, and scores it. Only workers call this, so only they load TensorFlow."""
+def by_content(settings: Settings) -> Settings:
+    """The settings as a run stores them: a backbone counts by its content, and not by the name of its file."""
+    if not settings.network.endswith(".keras"):
+        return settings
+    from vdb_tf.training.building import Blueprint
+
+    return Blueprint(_with_full_backbone_path(settings)).settings
+
+
+def task_for(job: Job, folder: Path, data_dir: Path) -> Callable[[], Record]:
+    """What a worker calls. It finds the same files in any working directory, as on another node of a cluster."""
+    own = path_of(job.settings.dataset)
+    location = str(own.absolute()) if own else job.settings.dataset
+    job = dataclasses.replace(job, settings=_with_full_backbone_path(job.settings))
+    return functools.partial(perform, job, location, folder, data_dir)
+
+
+def perform(job: Job, location: str, folder: Path, data_dir: Path) -> Record:
+    """Trains or resumes the run that `folder` is named after, on the data at `location`, and scores it."""
     try:
-        return _perform(job, folder, data_dir)
+        return _perform(job, location, folder, data_dir)
     except Exception as error:  # As plain text, since its class might need TensorFlow to reach the sweep.
         traceback.print_exc()
-        raise VdbError(str(error) if isinstance(error, VdbError) else repr(error)) from None
+        cause = memory.exhaustion(error) or (str(error) if isinstance(error, VdbError) else repr(error))
+        raise VdbError(cause) from None
 
 
-def _perform(job: Job, folder: Path, data_dir: Path) -> Record:
-    from vdb_tf.evaluation.robustness import evaluate_corruptions
+def _perform(job: Job, location: str, folder: Path, data_dir: Path) -> Record:
+    from vdb_tf.evaluation.robustness import corruption_report
     from vdb_tf.training.runner import train
 
     settings, report = job.settings, None
-    dataset = data.load_for(settings, data_dir)
+    dataset = data.load_for(dataclasses.replace(settings, dataset=location), data_dir)
+    if run_id(by_content(settings), dataset.fingerprint) != folder.name:
+        raise InputError(f"{settings.dataset} or the network has changed since the sweep began; start the sweep again")
     run = train(settings, checkpoint_dir=folder, dataset=dataset)
     if job.corruptions:
-        options: dict[str, Any] = {
-            "corruptions": job.corruptions,
-            "data_dir": data_dir,
-            "eval_samples": settings.eval_samples,
-        }
-        (report,) = evaluate_corruptions(benchmark_for(dataset), [folder], **options)["runs"].values()
+        benchmark = benchmark_for(dataset.name, dataset.input_shape)
+        whole = corruption_report(benchmark, [run], [], job.corruptions, data_dir, settings.eval_samples)
+        (report,) = whole["runs"].values()
     return Record.of(run, report, _posteriors(run, dataset.test) if settings.latent_dim == 2 else None)
+
+
+def _with_full_backbone_path(settings: Settings) -> Settings:
+    if not settings.network.endswith(".keras"):
+        return settings
+    return dataclasses.replace(settings, network=str(Path(settings.network).expanduser().absolute()))
 
 
 def _posteriors(run: Run, test: data.Split) -> dict[str, list[Any]]:

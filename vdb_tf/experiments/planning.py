@@ -1,15 +1,19 @@
 """What a sweep would do, and roughly how long it would take. Named data sets need not be present."""
 
+import collections
 import dataclasses
+import operator
 from collections.abc import Iterable
 from pathlib import Path
 
-from vdb_tf import data
+from vdb_tf import files
 from vdb_tf.experiments.jobs import Job
-from vdb_tf.runs.records import read_records
+from vdb_tf.experiments.scouting import scout
+from vdb_tf.experiments.survey import Surveyed, survey
+from vdb_tf.runs.records import Record, read_records, run_id
 from vdb_tf.runs.settings import Settings
 
-TRAINING_EXAMPLES = {"mnist": 60_000, "mnist_sample": 4_000, "cifar10": 50_000}
+TRAINING_EXAMPLES = {"mnist": 60_000, "fashion_mnist": 60_000, "cifar10": 50_000}
 
 # On one core of the machine in docs/performance.md, with the scoring of each epoch, on the paper's image sizes.
 SECONDS_PER_100_EXAMPLES = {
@@ -24,33 +28,46 @@ SECONDS_FOR_CORRUPTIONS = {"mlp": 8, "resnet20": 490}
 
 @dataclasses.dataclass(frozen=True)
 class Planned:
-    """`core_seconds` is None for a network or precision that hasn't been timed."""
+    """`core_seconds` is None for a network or precision that hasn't been timed.
+
+    `data_is_here` is False for a public data set that is yet to be downloaded. Its records are then known by the
+    number of their examples. `other_precisions` are those of the records that differ from this run in nothing else.
+    """
 
     job: Job
     finished: bool
     core_seconds: float | None
+    data_is_here: bool
+    other_precisions: frozenset[str]
 
 
-def plan(jobs: Iterable[Job], results_dir: Path, data_dir: str | Path | None = None) -> list[Planned]:
-    """Each run once. One counts as finished if a record has its settings; the sweep itself also checks the data."""
-    finished = {
-        (_key(record.settings), source) for record in read_records(results_dir) for source in (None, record.source)
-    }
-    unique: dict[str, Job] = {}
-    for job in jobs:
-        if job.corruptions or _key(job.settings) not in unique:
-            unique[_key(job.settings)] = job
-    sizes = dict(TRAINING_EXAMPLES)
+def plan(jobs: Iterable[Job], results_dir: str | Path, data_dir: str | Path | None = None) -> list[Planned]:
+    """Each run once. One counts as finished if a record has its settings and its data."""
+    records = collections.defaultdict(list)
+    for record in read_records(results_dir):
+        records[_key(record.settings)].append(record)
     planned = []
-    for key, job in unique.items():
-        if job.settings.dataset not in sizes:
-            sizes[job.settings.dataset] = len(data.load_for(job.settings, data_dir).train)
-        planned.append(Planned(job, (key, job.corruptions) in finished, _seconds(job, sizes[job.settings.dataset])))
+    for each in scout(survey, list(jobs), files.data_dir(data_dir), False):
+        job, examples = each.job, each.data.training_examples or TRAINING_EXAMPLES.get(each.settings.dataset, 0)
+        done = {record.settings.precision for record in records[_key(each.settings)] if _serves(record, each, examples)}
+        finished = job.settings.precision in done
+        others = frozenset(() if finished else done)
+        planned.append(Planned(job, finished, _seconds(job, examples), each.data.fingerprint is not None, others))
     return planned
 
 
 def _key(settings: Settings) -> str:
-    return repr(dataclasses.asdict(settings) | {"encoder_steps": settings.identity.get("encoder_steps")})
+    return run_id(dataclasses.replace(settings, precision="float32"), "")
+
+
+def _serves(record: Record, wanted: Surveyed, examples: int) -> bool:
+    if wanted.job.corruptions not in (None, record.source):
+        return False
+    if wanted.data.fingerprint:
+        return record.fingerprint == wanted.data.fingerprint
+    stored, choice = record.config["data"], operator.attrgetter("dataset", "image_size", "validation_fraction")
+    had = stored.get("train_examples", examples) + stored.get("validation_examples", 0)
+    return had == examples and choice(record.settings) == choice(wanted.settings)
 
 
 def _seconds(job: Job, examples: int) -> float | None:

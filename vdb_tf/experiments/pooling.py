@@ -62,8 +62,9 @@ def pools(experiment: Experiment, records: Iterable[Record]) -> list[Pool]:
     for record in records:
         s, source = record.settings, record.source if experiment.needs_corruptions else None
         if s.dataset.removesuffix("_sample") == experiment.dataset and (source or not experiment.needs_corruptions):
-            fingerprint = record.config["data"]["fingerprint"]
-            groups[Conditions(s.dataset, fingerprint, s.epochs, s.precision, s.eval_samples, source)].append(record)
+            groups[Conditions(s.dataset, record.fingerprint, s.epochs, s.precision, s.eval_samples, source)].append(
+                record
+            )
 
     def remoteness(conditions: Conditions) -> tuple[object, ...]:
         epochs_off = abs(conditions.epochs - Settings(experiment.dataset).epochs)

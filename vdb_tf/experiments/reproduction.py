@@ -2,18 +2,18 @@
 
 import functools
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from vdb_tf import checks, outputs
 from vdb_tf.experiments import figures, paper, tables
 from vdb_tf.experiments.jobs import Job
 from vdb_tf.experiments.pooling import Pool, pools
 from vdb_tf.reporting.figures import save_figure
-from vdb_tf.reporting.tables import Table
-from vdb_tf.runs import checks
+from vdb_tf.reporting.tables import Table, table_paths
 from vdb_tf.runs.records import Record
 from vdb_tf.runs.settings import Settings
 
@@ -76,16 +76,27 @@ def select(
     ]
 
 
-def comparable(records: Sequence[Record], jobs: Sequence[Job]) -> list[Record]:
-    """The records that were made under the conditions of one of these jobs, in this sweep or an earlier one."""
+def comparable(records: Sequence[Record], jobs: Sequence[Job], made: Iterable[Record] = ()) -> list[Record]:
+    """The records that were made under the conditions of one of these jobs, in this sweep or an earlier one.
+
+    `made` are the jobs' own records, which tell what their data is.
+    """
+    fingerprints = {record.settings.dataset: record.fingerprint for record in made}
     source = next((job.corruptions for job in jobs if job.corruptions), None)
     conditions = {(job.settings.dataset, job.settings.epochs, job.settings.precision) for job in jobs}
     return [
         record
         for dataset, epochs, precision in conditions
         for record in select(records, epochs, precision, source)
-        if record.settings.dataset == dataset
+        if record.settings.dataset == dataset and fingerprints.get(dataset) in (None, record.fingerprint)
     ]
+
+
+def paths_of(name: str, output_dir: Path) -> list[Path]:
+    """The files of one table or figure. It refuses to name one that exists and holds something else."""
+    if checks.choice("only", name, EXHIBITS).startswith("table"):
+        return table_paths(output_dir, name)
+    return [outputs.checked("output_dir", output_dir / f"{name}.{kind}", outputs.is_figure) for kind in ("png", "pdf")]
 
 
 def draw(name: str, records: Sequence[Record], output_dir: Path) -> tuple[Table | None, list[Path]]:
@@ -103,7 +114,7 @@ def draw(name: str, records: Sequence[Record], output_dir: Path) -> tuple[Table 
     exhibit = EXHIBITS[name](pool)
     if isinstance(exhibit, Table):
         return exhibit, exhibit.write(output_dir, name)
-    paths = [output_dir / f"{name}.{kind}" for kind in ("png", "pdf")]
+    paths = paths_of(name, output_dir)
     for path in paths:
         save_figure(exhibit, path)
     return None, paths

@@ -1,20 +1,20 @@
 """Runs many jobs, and leaves a record of each."""
 
 import dataclasses
-import functools
 import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vdb_tf import corruptions, data, files
+from vdb_tf import checks, corruptions, files
 from vdb_tf.corruptions import SOURCES
 from vdb_tf.experiments import workers as pools
-from vdb_tf.experiments.jobs import Job, benchmark_for, grid, perform
-from vdb_tf.runs import checks, provenance
-from vdb_tf.runs.records import Record, record_path, run_id
-
-_CHANGES_NO_DEFAULT = ("objective", "beta", "num_samples", "schedule", "encoder_steps", "seed", "tag")
+from vdb_tf.experiments.jobs import METHOD, Job, benchmark_for, grid, task_for
+from vdb_tf.experiments.scouting import scout
+from vdb_tf.experiments.survey import survey
+from vdb_tf.runs import provenance
+from vdb_tf.runs.records import Record, record_path
+from vdb_tf.runs.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +31,8 @@ def jobs_over(
     axes: Mapping[str, Iterable[Any]], corruptions: str | None = None, data_dir: str | Path | None = None
 ) -> list[Job]:
     """A job for every choice of one value for each setting in `axes`. The other settings suit the data."""
-    from vdb_tf.training.defaults import settings_for  # Slow: it imports TensorFlow.
-
-    method = {name: values for name, values in axes.items() if name in _CHANGES_NO_DEFAULT}
-    bases = [settings_for(given, data_dir) for given in grid({n: v for n, v in axes.items() if n not in method})]
+    method = {name: values for name, values in axes.items() if name in METHOD}
+    bases = scout(_suited, grid({name: values for name, values in axes.items() if name not in method}), data_dir)
     return [Job(dataclasses.replace(base, **given), corruptions) for base in bases for given in grid(method)]
 
 
@@ -48,7 +46,8 @@ def sweep(
     ray_address: str | None = None,
 ) -> Outcome:
     """Skips the jobs that have a record, resumes those that have a run folder, and goes on after a failure."""
-    results, runs, sources = Path(results_dir), Path(runs_dir).resolve(), files.data_dir(data_dir).resolve()
+    results, runs = Path(results_dir).expanduser(), Path(runs_dir).expanduser().resolve()
+    sources = files.data_dir(data_dir).resolve()
     if workers is not None:
         checks.integer("workers", workers)
     outcome, tasks, named = Outcome(), {}, _by_run_id(jobs, results, sources)
@@ -56,7 +55,7 @@ def sweep(
         if path := _existing_record(results, name, job):
             outcome.records[name] = Record.read(path)
         else:
-            tasks[name] = functools.partial(perform, job, runs / name, sources)
+            tasks[name] = task_for(job, runs / name, sources)
     log.info("Runs: %d finished, %d to do.", len(outcome.records), len(tasks))
     code = [provenance.code_fingerprint()]
     if older := sum(record.config["code"] != code for record in outcome.records.values()):
@@ -78,27 +77,27 @@ def sweep(
     return Outcome({name: outcome.records[name] for name in named if name in outcome.records}, outcome.failures)
 
 
+def _suited(choices: list[dict[str, Any]], data_dir: str | Path | None) -> list[Settings]:
+    from vdb_tf.training.defaults import settings_for  # It imports TensorFlow.
+
+    for given in choices:
+        if given.get("network"):
+            given["network"] = str(Path(given["network"]).expanduser())
+    return [settings_for(given, data_dir) for given in choices]
+
+
 def _by_run_id(jobs: Iterable[Job], results: Path, data_dir: Path) -> dict[str, Job]:
     """Each run once. Missing data and missing archives are found out here, before any training."""
-    named: dict[str, Job] = {}
-    datasets: dict[tuple[object, ...], data.Dataset] = {}
-    for job in jobs:
-        settings = job.settings
-        key = settings.dataset, settings.image_size, settings.validation_fraction
-        if key not in datasets:
-            datasets[key] = data.load_for(settings, data_dir)
-        if settings.network.endswith(".keras"):  # It counts by its content.
-            from vdb_tf.training.building import Blueprint
-
-            settings = Blueprint(settings).settings
-        name = run_id(settings, datasets[key].fingerprint)
-        if job.corruptions and not _existing_record(results, name, job):
-            benchmark = benchmark_for(datasets[key])
-            if checks.choice("corruptions", job.corruptions, SOURCES) == "official":
-                corruptions.official(benchmark, data_dir)
-        if job.corruptions or name not in named:
-            named[name] = job
-    return named
+    surveyed = scout(survey, list(jobs), data_dir, True)
+    needed = {
+        (benchmark_for(each.settings.dataset, each.data.input_shape), each.job.corruptions)
+        for each in surveyed
+        if each.job.corruptions and not _existing_record(results, each.run_id, each.job)
+    }
+    for benchmark, source in needed:
+        if checks.choice("corruptions", source, SOURCES) == "official":
+            corruptions.official(benchmark, data_dir)
+    return {each.run_id: each.job for each in surveyed}
 
 
 def _existing_record(results: Path, name: str, job: Job) -> Path | None:

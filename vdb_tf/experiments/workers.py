@@ -6,6 +6,7 @@ Each yields (key, result or exception) as tasks end. Workers are replaced often,
 import contextlib
 import logging
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,11 +16,13 @@ from typing import Any
 
 import loky
 
+from vdb_tf import memory
 from vdb_tf.errors import VdbError
 
 TASKS_PER_PROCESS = 8  # Starting TensorFlow takes longer than a small run does.
 MOST_CPU_WORKERS = 8  # By default. Each needs up to 2 GB.
 RETRIES = 3  # After the death of a Ray worker or node.
+KILLED = f"its process was killed, as happens when the machine is out of memory; {memory.ADVICE}"
 
 Tasks = Mapping[str, Callable[[], Any]]
 Results = Iterator[tuple[str, Any]]
@@ -40,13 +43,14 @@ def locally(tasks: Tasks, workers: int | None, log_path: Path) -> Results:
     with contextlib.ExitStack() as stack:
         for index in range(count):
             own_gpu = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if gpus else {}
-            start_next(stack.enter_context(_Process(_threads(cores // count) | own_gpu, log_path)))
+            start_next(stack.enter_context(_Process(_environment(cores // count) | own_gpu, log_path)))
         while running:
             for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
                 key, process = running.pop(future)
                 if error := future.exception():
                     process.stop()
-                yield key, error or future.result()
+                killed = isinstance(error, loky.process_executor.TerminatedWorkerError)
+                yield key, VdbError(KILLED) if killed else error or future.result()
                 start_next(process)
 
 
@@ -57,13 +61,28 @@ def on_ray(tasks: Tasks, address: str) -> Results:
     except ImportError as missing:
         raise VdbError("--ray_address needs the `ray` extra: pip install 'vdb_tf[ray]'") from missing
 
-    with ray.init(address, log_to_driver=False, logging_level=logging.ERROR, runtime_env={"env_vars": _threads(1)}):
+    with ray.init(address, log_to_driver=False, logging_level=logging.ERROR, runtime_env={"env_vars": _environment(1)}):
         gpus = min(1, ray.cluster_resources().get("GPU", 0))
         remote: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=1, max_retries=RETRIES)(lambda task: task())
         running = {remote.remote(task).future(): key for key, task in tasks.items()}
         for future in futures.as_completed(running):
             error = future.exception()
+            if isinstance(error, ray.exceptions.WorkerCrashedError | ray.exceptions.OutOfMemoryError):
+                error = VdbError(KILLED)
             yield running.pop(future), (getattr(error, "cause", error) if error else future.result())
+
+
+def end_with(parent: int) -> None:
+    """A worker that outlived a killed sweep would hold its run's lock against the next one."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os.kill(os.getpid(), signal.SIGTERM)  # This lets it remove what it was writing.
+        time.sleep(5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class _Process(contextlib.AbstractContextManager):
@@ -90,23 +109,17 @@ class _Process(contextlib.AbstractContextManager):
         self.stop()
 
 
-def _threads(count: int) -> dict[str, str]:
+def _environment(threads: int) -> dict[str, str]:
+    """Workers may share a GPU, so each takes its memory as it needs it."""
     names = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS")
-    return dict.fromkeys(names, str(max(1, count)))
+    return dict.fromkeys(names, str(max(1, threads))) | {"TF_FORCE_GPU_ALLOW_GROWTH": "true"}
 
 
 def _start(log_path: Path, sweep: int) -> None:
     with log_path.open("a") as log:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
-    threading.Thread(target=_end_with, args=(sweep,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    """A worker that outlived a killed sweep would hold its run's lock against the next one."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+    end_with(sweep)
 
 
 def _gpus() -> list[str]:

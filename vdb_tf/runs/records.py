@@ -3,8 +3,9 @@
 import dataclasses
 import functools
 import json
+import operator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
@@ -15,6 +16,26 @@ from vdb_tf.runs.settings import Settings
 
 FORMAT_VERSION = 1
 
+# Every record has these settings. One that is lost must not pass for its default, as a newer setting does.
+_FIRST_SETTINGS = (
+    *("dataset", "image_size", "validation_fraction", "network", "objective", "beta", "num_samples", "latent_dim"),
+    *("schedule", "encoder_steps", "recipe", "epochs", "batch_size", "learning_rate", "precision", "seed", "tag"),
+    "eval_samples",
+)
+
+
+class _Stored(dict[str, Any]):
+    """An object in a record's file. Asking it for a key that it has lost names the file."""
+
+    path: Path | str = "A record"
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise _LostKeyError(f"{self.path} can't be read as a record: it lacks {key!r}; remove it to have it made anew")
+
+
+class _LostKeyError(InputError, KeyError):
+    __str__ = InputError.__str__
+
 
 def run_id(settings: Settings, data_fingerprint: str) -> str:
     """Names a sweep's run folder, and starts the names of its records."""
@@ -23,7 +44,7 @@ def run_id(settings: Settings, data_fingerprint: str) -> str:
 
 def record_path(results_dir: Path, run_id: str, corruptions: str | None) -> Path:
     """Scores on another source of corruptions make another file, so copying folders together loses nothing."""
-    return results_dir / "records" / f"{run_id}-{corruptions or 'clean'}.json"
+    return results_dir.expanduser() / "records" / f"{run_id}-{corruptions or 'clean'}.json"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -42,20 +63,31 @@ class Record:
 
     @classmethod
     def of(cls, run: Run, corruptions: dict[str, Any] | None, posteriors: dict[str, list[Any]] | None) -> "Record":
-        history = {
-            name: [None if pd.isna(v) else float(f"{v:.6g}") for v in values] for name, values in run.history.items()
-        }
-        return cls(run.config, run.metrics, history, corruptions, posteriors)
+        rows, metrics = run.history, run.metrics
+        scored = [name for name in rows if metrics.get(name) is not None]
+        if len(rows) != metrics["epochs"] or rows[scored].iloc[-1].isna().any():
+            raise InputError(
+                f"{run.history_path} is cut short: expected {metrics['epochs']} epochs, the last one scored"
+            )
+        history = {name: [None if pd.isna(v) else float(f"{v:.6g}") for v in values] for name, values in rows.items()}
+        return cls(run.config, metrics, history, corruptions, posteriors)
 
     @classmethod
     def read(cls, path: Path) -> "Record":
+        def stored(content: dict[str, Any]) -> _Stored:
+            (part := _Stored(content)).path = path
+            return part
+
         try:
-            content = json.loads(path.read_bytes())
-            if (version := content.pop("format_version")) != FORMAT_VERSION:
+            content = json.loads(path.read_bytes(), object_hook=stored)
+            if (version := content["format_version"]) != FORMAT_VERSION:
                 raise InputError(f"it has format version {version}, and this vdb_tf reads {FORMAT_VERSION}")
-            record = cls(**content)
+            record = cls(*(content[field.name] for field in dataclasses.fields(cls)))
+            operator.itemgetter(*_FIRST_SETTINGS)(record.config["settings"])
             record.run_id  # noqa: B018  (Reading it checks the settings.)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except _LostKeyError:
+            raise
+        except (ValueError, TypeError, AttributeError) as error:
             raise InputError(f"{path} can't be read as a record: {error}") from error
         return record
 
@@ -70,7 +102,12 @@ class Record:
 
     @property
     def run_id(self) -> str:
-        return run_id(self.settings, self.config["data"]["fingerprint"])
+        return run_id(self.settings, self.fingerprint)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the data that it was trained on."""
+        return self.config["data"]["fingerprint"]
 
     @property
     def source(self) -> str | None:
@@ -78,5 +115,5 @@ class Record:
         return self.corruptions["source"] if self.corruptions else None
 
 
-def read_records(results_dir: Path) -> list[Record]:
-    return [Record.read(path) for path in sorted((results_dir / "records").glob("[!.]*.json"))]
+def read_records(results_dir: str | Path) -> list[Record]:
+    return [Record.read(path) for path in sorted(Path(results_dir, "records").expanduser().glob("[!.]*.json"))]

@@ -51,9 +51,11 @@ def run(flags: absl_flags.FlagValues) -> None:
     from vdb_tf.experiments import reproduction
     from vdb_tf.runs.records import read_records
 
-    output_dir, names = Path(flags.output_dir), flags.only or reproduction.EVERYTHING
+    output_dir, names = Path(flags.output_dir).expanduser(), flags.only or reproduction.EVERYTHING
     in_checkout = (_COMMITTED / "records").is_dir() and flags.scale != "smoke"
-    results_dir = Path(flags.results_dir or (_COMMITTED if in_checkout else output_dir))
+    results_dir = Path(flags.results_dir or (_COMMITTED if in_checkout else output_dir)).expanduser()
+    for name in names:
+        reproduction.paths_of(name, output_dir)  # A file in the way is found before any training.
     chosen = {name: getattr(flags, name) for name in ("epochs", "precision", "corruptions")}
     seeds, outcome = sweeping.axis(flags, "seed"), None
     if flags.scale:
@@ -65,7 +67,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         if flags.dry_run:
             return sweeping.print_plan(flags, jobs, results_dir)
         outcome = sweeping.run_jobs(flags, jobs, results_dir)
-        records = reproduction.comparable(read_records(results_dir), jobs)
+        records = reproduction.comparable(read_records(results_dir), jobs, outcome.records.values())
     else:
         if stray := [name for name in (*_NARROWING, "encoder_steps", "dry_run") if flags[name].value]:
             raise InputError(f"--{stray[0]} is about what to train, so it needs --scale")

@@ -11,7 +11,6 @@ from absl import flags as absl_flags
 
 from vdb_tf.cli import options, sweeping
 from vdb_tf.cli.console import out
-from vdb_tf.cli.startup import start_tensorflow
 from vdb_tf.runs.settings import Settings
 
 _AXES = [field.name for field in dataclasses.fields(Settings) if field.name in options.FLAGS]
@@ -27,11 +26,13 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def run(flags: absl_flags.FlagValues) -> None:
     axes = {name: values for name in _AXES if (values := sweeping.axis(flags, name))}
-    start_tensorflow()
     from vdb_tf.experiments.summary import summarise
     from vdb_tf.experiments.sweep import jobs_over
+    from vdb_tf.reporting.tables import table_paths
 
-    jobs, results_dir = jobs_over(axes, flags.corruptions, flags.data_dir), Path(flags.results_dir)
+    results_dir = Path(flags.results_dir).expanduser()
+    table_paths(results_dir, "sweep", "results_dir")  # A file in the way is found before any training.
+    jobs = jobs_over(axes, flags.corruptions, flags.data_dir)
     if flags.dry_run:
         return sweeping.print_plan(flags, jobs, results_dir)
     outcome = sweeping.run_jobs(flags, jobs, results_dir)
