@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -83,10 +85,68 @@ def test_copies_of_an_image_never_leak_into_a_held_out_split(load):
     assert sum(len(np.unique(split.images, axis=0)) for split in dataset.splits.values()) == 60
 
 
-def test_a_leak_in_the_users_own_splits_and_unused_arrays_are_mentioned(load, notes):
-    load(x_test=X[:2], y_test=Y[:2], weights=Y)
-    assert "left out the arrays weights" in notes[0]
-    assert "2 of its test examples are also in training" in notes[1]
+def test_unused_arrays_are_mentioned_and_so_is_a_test_split_without_labels(load, notes):
+    assert len(load(x_test=X[:2], weights=Y).test) == 12
+    assert "left out the arrays weights, x_test" in notes[0]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["{split}_images {split}_labels", "X{split} Y{split}", "{split}X {split}Y", "data_{split} target_{split}"],
+)
+def test_usual_keys_are_understood(spelling, tmp_path):
+    rows = {"train": slice(0, 60, 2), "val": slice(1, 60, 6), "test": slice(3, 60, 12)}
+    keys = {split: spelling.format(split=split).split() for split in rows}
+    arrays = {key: array[rows[s]] for s in rows for key, array in zip(keys[s], (X, Y[:, None]), strict=True)}
+    np.savez(path := tmp_path / "scans.npz", **arrays)
+    for split, chosen in zip(data.load(path).splits.values(), rows.values(), strict=True):
+        np.testing.assert_array_equal(split.images, X[chosen])
+        np.testing.assert_array_equal(split.labels, Y[chosen])
+    np.testing.assert_array_equal(data.read_inputs(path, (5, 4, 1)).images, X[rows["test"]])
+
+
+def test_arrays_need_no_names_and_the_home_folder_is_expanded(load, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    np.savez(tmp_path / "unnamed.npz", X, Y)
+    np.savez(tmp_path / "unsplit.npz", images=X, labels=Y)
+    np.savez(tmp_path / "one.npz", X)
+    assert data.load("~/unnamed.npz").fingerprint == data.load("~/unsplit.npz").fingerprint == load().fingerprint
+    assert len(data.load("~/one.npz", task="reconstruction").train) == 48
+    assert len(data.read_inputs("~/unnamed.npz", (5, 4, 1)).images) == 60
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_fewer_bits_in_sixteen_are_found_and_hold_for_later_arrays(load, bits, tmp_path):
+    dataset = load(x_train=np.uint16(X) << bits - 8, x_test=np.uint16(X[:2] // 8) << bits - 8, y_test=Y[:2])
+    np.testing.assert_array_equal(dataset.train.images, X)
+    np.testing.assert_array_equal(
+        data.read_inputs(tmp_path / "data.npz", (5, 4, 1), reading=dataset.reading)[1], X[:2] // 8
+    )
+    np.savez(path := tmp_path / "deeper.npz", np.uint16(X) << 8)
+    with pytest.raises(InputError, match=f"deeper.npz.*{bits} bits"):
+        data.read_inputs(path, (5, 4, 1), reading=dataset.reading)
+
+
+def test_thousands_of_classes_are_taken_but_not_a_column_of_ids(load):
+    x = np.random.default_rng(0).normal(size=(6000, 3))
+    assert len(load(x_train=x, y_train=np.arange(6000) // 2).class_names) == 3000
+    with pytest.raises(InputError, match="at most 5,000 classes, received 6,000"):
+        load(x_train=x, y_train=np.arange(6000))
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [
+        ((2**40, 2), "at most 100,000,000 examples"),
+        ((9, 9000, 9000), "at most 64,000,000 pixels"),
+        ((9, 9), "cut short"),
+    ],
+)
+def test_limits_are_refused_from_the_header(shape, cause, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "huge.npz", "w") as archive, archive.open("x_train.npy", "w") as member:
+        np.lib.format.write_array_header_2_0(member, {"descr": "|u1", "fortran_order": True, "shape": shape})
+    with pytest.raises(InputError, match=cause):
+        data.load(path, task="reconstruction")
 
 
 @pytest.mark.parametrize(
@@ -106,7 +166,7 @@ def test_a_leak_in_the_users_own_splits_and_unused_arrays_are_mentioned(load, no
         ({"y_train": Y / 2}, "whole numbers"),
         ({"y_train": np.ones((60, 3))}, "one-hot"),
         ({"y_train": Y.astype(object)}, r"astype\(str\)"),
-        ({"x_test": X}, "x_test with y_test"),
+        ({"y_test": Y}, "x_test with y_test"),
         ({"x_test": np.zeros((1, 20)), "y_test": [0]}, "expected grey images of 5 x 4, received vectors"),
     ],
 )

@@ -101,9 +101,59 @@ def test_names_that_are_not_utf_8_become_printable(tmp_path):
     assert data.read_inputs(tmp_path, (6, 8, 1)).names[-1].endswith(r"caf\xe9/9.png")
 
 
-def test_twelve_bits_in_sixteen_are_pointed_out_once(tmp_path, notes):
-    data.load(write(tmp_path, save=lambda image, path: plain(Image.fromarray(np.uint16(16) * np.array(image)), path)))
-    assert ["30 images" in note for note in notes if "almost black" in note] == [True]
+def write_flat(folder, images):
+    folder.mkdir(parents=True)
+    for number, image in enumerate(images):
+        plain(Image.fromarray(image), folder / str(number))
+
+
+@pytest.mark.parametrize("places", ["train test", "train/train test/test", "all/train all/test"])
+def test_splits_that_hold_images_directly_are_not_classes(places, tmp_path):
+    train, test = (tmp_path / place for place in places.split())
+    write_flat(train, IMAGES[0]), write_flat(test, IMAGES[1, :3])
+    dataset = data.load(tmp_path, task="reconstruction")
+    np.testing.assert_array_equal(dataset.train.images[..., 0], IMAGES[0])
+    np.testing.assert_array_equal(dataset.test.images[..., 0], IMAGES[1, :3])
+    with pytest.raises(InputError, match="expected labels"):
+        data.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        "training_set/training_set test_set/test_set",
+        "pets/pets/train pets/pets/test",
+        "pets/seg_train/seg_train pets/seg_test",
+        "train/images test/images",
+    ],
+)
+def test_folders_that_unzipping_doubled_are_seen_through(places, tmp_path):
+    for root, names in (("plain", "train test"), ("doubled", places)):
+        train, test = (tmp_path / root / place for place in names.split())
+        write(train, range(7)), write(test, range(7, 10))
+    assert data.load(tmp_path / "doubled").fingerprint == data.load(tmp_path / "plain").fingerprint
+
+
+def test_a_doubled_root_with_no_splits_is_seen_through(tmp_path):
+    assert data.load(write(tmp_path / "pets/pets").parent.parent).class_names == CLASSES
+
+
+@pytest.mark.parametrize("place", ["test", "test/test", "test/unknown", "test1", "seg_pred/seg_pred"])
+def test_a_folder_without_labels_is_left_out_beside_labelled_splits(place, tmp_path, notes):
+    write(tmp_path / "train", range(5)), write(tmp_path / "valid", [5, 6]), write_flat(tmp_path / place, IMAGES[0, 7:])
+    assert [len(split) for split in data.load(tmp_path).splits.values()] == [12, 6, 3]
+    assert "left out the 3 images" in notes[0]
+
+
+def test_all_bad_files_are_named_at_once_in_one_line(tmp_path):
+    whole = (write(tmp_path) / "2/0.png").read_bytes()
+    for name, content in {"2/page.jpg": b"<html>", "10/empty.png": b"", "10/cut.png": whole[:-30]}.items():
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "2/link.png").symlink_to("gone.png")
+    with pytest.raises(InputError, match=r"^4 files") as error:
+        data.load(tmp_path)
+    assert all(name in str(error.value) for name in ("page.jpg", "empty.png", "cut.png", "link.png"))
+    assert "\n" not in str(error.value)
 
 
 def test_only_an_autoencoder_does_without_labels(tmp_path):

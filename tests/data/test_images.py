@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from vdb_tf.data import pixels
-from vdb_tf.data.image_files import decode
+from vdb_tf.data.decoding import decode
 from vdb_tf.errors import InputError
 
 COLOUR = np.random.default_rng(0).integers(256, size=(6, 10, 3), dtype=np.uint8)
@@ -58,14 +58,33 @@ def test_the_usual_size_is_the_median_up_to_a_limit():
     assert pixels.usual_size([(3000, 4000)]) == (48, 64)
 
 
-@pytest.mark.parametrize("side", [8001, 10_000, 50_000])
+@pytest.mark.parametrize("side", [15_812, 50_000])
 def test_a_huge_image_is_refused_from_its_header(side, tmp_path):
     Image.fromarray(COLOUR).save(path := tmp_path / "huge.png")
     content = path.read_bytes()
     header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
     path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
-    with pytest.raises(InputError, match=r"huge\.png: expected at most 64,000,000 pixels"):
+    with pytest.raises(InputError, match=r"huge\.png is too large: expected at most 250,000,000 pixels"):
         decode(path)
+
+
+@pytest.mark.parametrize(("suffix", "size"), [("jpg", (16_320, 12_240)), ("png", (9248, 6936))])
+def test_a_full_size_photo_is_decoded_at_a_quarter_of_each_side(suffix, size, tmp_path):
+    (photo := Image.new("L", size, 200)).paste(40, (0, 0, size[0] // 2, size[1]))
+    photo.save(path := tmp_path / f"photo.{suffix}", compress_level=1)
+    limit, image = Image.MAX_IMAGE_PIXELS, decode(path)
+    assert image.shape == (size[1] // 4, size[0] // 4, 1)
+    assert (pixels.fit(image, (1, 2, 1)).ravel().tolist(), Image.MAX_IMAGE_PIXELS) == ([40, 200], limit)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+def test_exif_that_is_cut_anywhere_is_ignored(suffix, tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.fromarray(COLOUR).save(whole := tmp_path / f"whole.{suffix}")
+    for length in range(7, 28):
+        Image.fromarray(COLOUR).save(path := tmp_path / f"cut.{suffix}", dpi=(72, 72), exif=exif.tobytes()[:length])
+        np.testing.assert_array_equal(decode(path), decode(whole))
 
 
 def test_what_could_only_be_guessed_at_is_refused(tmp_path):

@@ -38,7 +38,8 @@ def test_moved_data_is_never_scored_on_its_training_examples(run, tmp_path):
 
 
 def test_other_data_may_lack_a_class_but_not_add_one(run, tmp_path):
-    np.savez(path := tmp_path / "cows.npz", x_test=FEATURES[2:12:3], y_test=["cow"] * 4)
+    cows = 1e-4 * (4 * np.eye(3, 6)[2] + np.random.default_rng(1).normal(size=(4, 6)) / 2)
+    np.savez(path := tmp_path / "cows.npz", x_test=cows, y_test=["cow"] * 4)
     assert vdb_tf.evaluate(run.path, dataset=str(path))["recall"] == {"ant": None, "bee": None, "cow": 1.0}
     np.savez(path, x_test=FEATURES[:1], y_test=["yak"])
     with pytest.raises(InputError, match="yak"):

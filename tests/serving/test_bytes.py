@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 from PIL import Image, PngImagePlugin
 
-from vdb_tf.data import image_files, pixels
+from vdb_tf.data import Reading, decoding, pixels
 from vdb_tf.serving import pixels as graph_pixels
 from vdb_tf.serving.predictions import predict
 
@@ -37,10 +37,12 @@ def chunk(tag, body):
     return struct.pack(">I", len(body)) + tag + body + struct.pack(">I", zlib.crc32(tag + body))
 
 
-def deep_png(channels):
+def deep_png(channels, bits=16):
     """16 bits a channel, which Pillow can't write in colour."""
     header = struct.pack(">IIBB3x", *RGB.size, 16, {1: 0, 2: 4, 3: 2, 4: 6}[channels])
-    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in DEEP[..., :channels])
+    values = DEEP[..., :channels].copy()
+    values[..., : 1 if channels < 3 else 3] >>= 16 - bits
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
     return PNG[:8] + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + PNG[-12:]
 
 
@@ -76,6 +78,8 @@ REFUSED = {
     "cmyk": (encoded(RGB.convert("CMYK"), "JPEG"), "CMYK"),
     "animation": (encoded(RGB, save_all=True, append_images=[RGB.rotate(90)]), "animation"),
     "gif": (encoded(RGB, "GIF"), "PNG or a JPEG"),
+    "twelve bits": (deep_png(1, 12), "brightest value"),
+    "white drawing": (encoded(Image.merge("LA", [Image.new("L", RGB.size, 255), RGB.convert("L")])), "drawing"),
     "empty": (b"", "PNG or a JPEG"),
     "half a png": (PNG[:500], "cut short"),
     "half a jpeg": (JPEG[:-200], "(?i)jpeg"),
@@ -101,8 +105,32 @@ def test_the_graph_makes_the_very_pixels_that_training_does(shape):
     sizes = np.random.default_rng(1).integers(1, 90, size=(20, 2)).tolist()
     files = ANSWERED | {str(size): encoded(RGB.resize(size)) for size in [(1, 1), *sizes]}
     decoded = tf.function(graph_pixels.decode_all, autograph=False)(tf.constant(list(files.values())), shape).numpy()
-    ours = [pixels.fit(image_files.decode(io.BytesIO(content)), shape) for content in files.values()]
+    ours = [pixels.fit(decoding.decode(io.BytesIO(content)), shape) for content in files.values()]
     assert [name for name, *pair in zip(files, decoded, ours, strict=True) if not np.array_equal(*pair)] == []
+
+
+@pytest.mark.parametrize(("bits", "ground"), [(10, 0), (12, 128)])
+def test_the_graph_reads_as_the_training_set_was_read(bits, ground):
+    reading = Reading(bits, 2 ** (bits - 6), ground)
+    decode = tf.function(lambda files: graph_pixels.decode_all(files, (37, 22, 3), reading), autograph=False)
+    files = [deep_png(channels, bits) for channels in (1, 2, 3, 4)]
+    high, alpha = DEEP >> 8, DEEP[..., 3:] // 256 / 255
+    decoded = decode(tf.constant(files)).numpy()
+    np.testing.assert_array_equal(decoded[2], high[..., :3])
+    np.testing.assert_allclose(decoded[3], high[..., :3] * alpha + ground * (1 - alpha), atol=0.5)
+    for content, image in zip(files, decoded, strict=True):
+        np.testing.assert_array_equal(pixels.fit(decoding.decode(io.BytesIO(content), reading), (37, 22, 3)), image)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"{bits} bits"):
+        decode(tf.constant([deep_png(3)]))
+
+
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+def test_the_graph_reduces_a_large_photo_as_predict_does(subsampling, monkeypatch):
+    for module in (decoding, graph_pixels):
+        monkeypatch.setattr(module, "FULL_SIZE_PIXELS", 500)
+    ours = decoding.decode(io.BytesIO(content := encoded(RGB, "JPEG", subsampling=subsampling, exif=exif(6))))
+    decoded = tf.function(graph_pixels.decode_all, autograph=False)(tf.constant([content]), (6, 10, 3))
+    np.testing.assert_array_equal(decoded[0], ours)
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -4,18 +4,23 @@ import dataclasses
 import functools
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vdb_tf.data.reading import Reading
+
 SPLITS = ("train", "validation", "test")
+TASKS = CLASSIFICATION, REGRESSION, RECONSTRUCTION = "classification", "regression", "reconstruction"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Split:
-    """`images` are uint8 [count, height, width, channels] or float32 [count, features]; `labels` are class indices.
+    """`images` are uint8 [count, height, width, channels] or float32 [count, features].
 
+    `labels` are class indices or, for regression, float64 [count, outputs].
     A large set's `images` are a `storage.Stored`, which stays on disk until `np.asarray` is called on a part of it.
     """
 
@@ -31,11 +36,14 @@ class Split:
     @functools.cached_property
     def digests(self) -> np.ndarray:
         """64 bits for each example, from its pixels and its label."""
-        hashes = (
-            hashlib.sha256(image.tobytes() + b"%d" % label).digest()[:8]
-            for image, label in zip(self.images, self.labels, strict=True)
-        )
-        return np.fromiter(hashes, "S8", len(self)).view("<u8")
+        real = self.labels.dtype.kind == "f" and self.labels.ndim == 2
+        labels = (label.tobytes() if real else b"%d" % label for label in self.labels)
+        return _hashes(image.tobytes() + label for image, label in zip(self.images, labels, strict=True))
+
+    @functools.cached_property
+    def contents(self) -> np.ndarray:
+        """64 bits for each example, from its pixels alone."""
+        return _hashes(image.tobytes() for image in self.images)
 
     @functools.cached_property
     def canonical_order(self) -> np.ndarray:
@@ -54,6 +62,9 @@ class Dataset:
     class_names: tuple[str, ...]
     validation: Split | None = None
     location: Path | None = None
+    task: str = CLASSIFICATION
+    reading: Reading = dataclasses.field(default_factory=Reading)
+    only_copies: tuple[str, ...] = ()  # The splits that hold nothing but what is trained on
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -79,5 +90,39 @@ class Dataset:
             "fingerprint": self.fingerprint,
             "input_shape": self.input_shape,
             "class_names": self.class_names,
+            **({"output_dim": self.train.labels.shape[1]} if self.task == REGRESSION else {}),
+            "reading": dataclasses.asdict(self.reading),
             **{f"{name}_examples": len(split) for name, split in self.splits.items()},
         }
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """What is asked of a source. What it leaves open of the shape, the task and the reading is set to suit the data.
+
+    `class_names` are those that a trained model knows. `first_rules` asks for the very examples and splits that version
+    1 of the reading gave, however poor, since a stored run is matched to its data by their fingerprint.
+    """
+
+    shape: tuple[int, ...] = ()
+    task: str | None = CLASSIFICATION
+    reading: Reading | None = None
+    class_names: tuple[str, ...] = ()
+    first_rules: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Labelled:
+    """What a source holds. Examples that it doesn't divide into splits are all under "train"."""
+
+    name: str
+    source: str
+    splits: dict[str, Split]
+    class_names: tuple[str, ...]
+    location: Path | None = None
+    task: str = CLASSIFICATION
+    reading: Reading = dataclasses.field(default_factory=Reading)
+
+
+def _hashes(contents: Iterable[bytes]) -> np.ndarray:
+    return np.fromiter((hashlib.sha256(content).digest()[:8] for content in contents), "S8").view("<u8")

@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vdb_tf.data import image_files, naming
-from vdb_tf.data.dataset import Split
-from vdb_tf.data.pixels import Shape
-from vdb_tf.data.splitting import Labelled
+from vdb_tf.data import image_files, layouts, naming
+from vdb_tf.data.dataset import CLASSIFICATION, Labelled, Request, Split
 from vdb_tf.errors import InputError
 
 # The last two can't be read, but they are photographs: naming them is better than leaving them out.
@@ -20,28 +18,18 @@ _LITTER = ("thumbs.db", "desktop.ini", "__macosx", "@eadir")
 log = logging.getLogger(__name__)
 
 
-def read_folder(root: Path, wanted: Shape) -> Labelled:
-    paths = images_in(root)
-    places = [path.relative_to(root).parts for path in paths]
-    if all(len(place) == 1 for place in places):
-        places = [(naming.UNLABELLED, *place) for place in places]
-    # A folder called "train" that holds images itself is a class, as among vehicles.
-    tops = {place[0] for place in places if len(place) > 2}
-    has_splits = any(map(naming.split_named, tops)) or len(set(map(naming.split_mentioned, tops)) - {None}) > 1
-    splits, classes = zip(*(_split_and_class(root, place, has_splits) for place in places), strict=True)
-    class_names, (labels,) = naming.number_classes([np.array(classes)])
-    examples = Split(image_files.read_images(lambda: paths, wanted, str(root)), labels)
-    parts = {name: examples.take(np.flatnonzero(np.array(splits) == name)) for name in dict.fromkeys(splits)}
-    return Labelled(str(root), "folder of images", parts, class_names, root.resolve())
-
-
-def _split_and_class(root: Path, place: tuple[str, ...], has_splits: bool) -> tuple[str, str]:
-    split, below = (naming.split_mentioned(place[0]), place[1:]) if has_splits else ("train", place)
-    if split is None:
-        raise InputError(f"{root}: expected every image under train, val or test; received {Path(*place)}")
-    if len(below) < 2:
-        raise InputError(f"{root}: expected every image in its class's sub-folder; received {Path(*place)}")
-    return split, naming.printable(below[0])
+def read_folder(root: Path, request: Request) -> Labelled:
+    places = layouts.arrange(root, images_in(root), request)
+    splits, classes = map(np.array, zip(*places.values(), strict=True))
+    class_names, (labels,) = naming.number_classes([classes])
+    task = request.task or CLASSIFICATION
+    if task == CLASSIFICATION and not request.first_rules:
+        naming.check_class_count(len(class_names), root)
+    images, reading = image_files.read_images(places.keys, request, str(root))
+    parts = {
+        name: Split(images, labels).take(np.flatnonzero(splits == name)) for name in dict.fromkeys(splits.tolist())
+    }
+    return Labelled(str(root), "folder of images", parts, class_names, root.resolve(), task, reading)
 
 
 def images_in(root: Path) -> list[Path]:

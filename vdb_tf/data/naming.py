@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from vdb_tf.errors import InputError
+
 UNLABELLED = "(no label)"  # The one class of data that has none.
+MOST_CLASSES = 5_000  # The confusion matrix grows as its square.
 
 _SPELLINGS = {
     "train": "train(ing)?",
     "validation": "val(id(ate|ation|ating)?)?|dev(elopment)?|eval(uation)?",
     "test": "test(ing)?",
 }
+_ROLES = {"y": "ys?|labels?|lbls?|targets?", "x": "xs?|images?|imgs?|features?|inputs?|data"}
 
 
 def split_named(name: str) -> str | None:
@@ -30,6 +34,22 @@ def split_mentioned(name: str) -> str | None:
     """The same for a name that says more, such as `seg_train` or `val2017`."""
     splits = {split_named(word) for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)} - {None}
     return split_named(name) or (splits.pop() if len(splits) == 1 else None)
+
+
+def array_named(key: str) -> tuple[str, str | None] | None:
+    """Whether a key such as `x_train`, `trainY` or `val_images` means "x" or "y", and of which split if it says."""
+    for role, spelling in _ROLES.items():
+        if re.fullmatch(spelling, key, re.IGNORECASE):
+            return role, None
+        for pattern in (f"(?:{spelling})[ _.-]?(.+)", f"(.+?)[ _.-]?(?:{spelling})"):
+            if (match := re.fullmatch(pattern, key, re.IGNORECASE)) and (split := split_named(match[1])):
+                return role, split
+    return None
+
+
+def check_class_count(count: int, origin: object, advice: str = "") -> None:
+    if count > MOST_CLASSES:
+        raise InputError(f"{origin}: expected at most {MOST_CLASSES:,} classes, received {count:,}{advice}")
 
 
 def printable(name: str | Path) -> str:

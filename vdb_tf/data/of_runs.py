@@ -1,63 +1,196 @@
-"""The data that a finished run is scored on."""
+"""The data that a stored run goes on with, and the data that it is scored on: never what it has learnt from."""
 
 import contextlib
 import dataclasses
 import logging
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from vdb_tf.data import sources
-from vdb_tf.data.dataset import SPLITS, Dataset, Split
-from vdb_tf.data.splitting import Labelled, divide
-from vdb_tf.errors import InputError
+from vdb_tf import files
+from vdb_tf.data import near_copies, sources
+from vdb_tf.data.dataset import CLASSIFICATION, REGRESSION, SPLITS, Dataset, Labelled, Request, Split
+from vdb_tf.data.reading import Reading
+from vdb_tf.data.splitting import copies_of
+from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs.folder import Run
+from vdb_tf.runs.settings import Settings
+
+RECORD = "examples.npy"
+_NAMED_SOURCES = ("bundled sample", "publisher's files", "TensorFlow Datasets")
+_NAME_A_TEST_SPLIT = (
+    "put examples that it was never trained on alone in NEW/test/CLASS/, or as x_test and y_test in NEW.npz, "
+    "and give that as --dataset"
+)
 
 log = logging.getLogger(__name__)
 
 
-def data_of(run: Run, data_dir: str | Path | None = None, dataset: str | None = None) -> Dataset:
+def record_examples(run: Run, dataset: Dataset) -> None:
+    """Stores 64 bits for each example that a run trains or validates on, by which `data_of` knows them again."""
+    files.write_array(run.path / RECORD, np.unique(np.concatenate([split.contents for split in _learnt(dataset)])))
+
+
+def data_to_train(run: Run, settings: Settings, data_dir: str | Path | None = None) -> Dataset:
+    """As `load_for`. But if the folder holds a run on this data, the data is read and split as it was for that run."""
+    if run.config_path.exists() and _has_first_rules(run) and (own := _if_own(run, settings, data_dir)):
+        _mention_leaks(run, own)
+        return own
+    return sources.load_for(settings, data_dir)
+
+
+def data_of(run: Run, data_dir: str | Path | None = None, dataset: str | Path | None = None) -> Dataset:
     """The data that a run was trained on, or else `dataset`, with the run's input shape and numbering of classes.
 
-    Other data with no test split is all for testing.
+    Other data with no test split is all for testing, except for what the run was trained or validated on.
     """
-    settings, trained_on = run.settings, run.config["data"]
-    own = trained_on.get("location") or settings.dataset
-    if dataset is None or _resolved(dataset) == own:
-        if Path(own).is_absolute() and not Path(own).exists():
-            raise InputError(f"{run.path} was trained on {own}, which is gone; if it has moved, pass --dataset")
-        examples = sources.load_for(dataclasses.replace(settings, dataset=own), data_dir)
-        if examples.fingerprint != trained_on["fingerprint"]:
-            raise InputError(
-                f"{examples.name} has changed since {run.path} was trained on it, or that run was given arrays; "
-                "name its test data with --dataset"
+    if dataset is None:
+        own = _own(run, data_dir)
+    elif (moved := _if_own(run, _settings(run, dataset), data_dir)) is None:
+        return _other(run, data_dir, dataset)
+    else:
+        own = moved
+    _mention_leaks(run, own)
+    return own
+
+
+def _settings(run: Run, dataset: str | Path | None = None) -> Settings:
+    """The run's, for that data set or else for its own, from any working directory."""
+    name = dataset or run.config["data"].get("location") or run.settings.dataset
+    return dataclasses.replace(run.settings, dataset=str(name))
+
+
+def _has_first_rules(run: Run) -> bool:
+    described = run.config["data"]
+    return "reading" not in described or Reading.of(described).version == 1
+
+
+def _own(run: Run, data_dir: str | Path | None) -> Dataset:
+    settings = _settings(run)
+    if Path(settings.dataset).is_absolute() and not Path(settings.dataset).exists():
+        raise InputError(
+            f"{run.path} was trained on {settings.dataset}, which is gone; if it has moved, pass --dataset"
+        )
+    own = sources.load_for(settings, data_dir, first_rules=_has_first_rules(run))
+    if own.fingerprint != run.config["data"]["fingerprint"]:
+        advice = "give it as --dataset to score the examples that the run has not learnt from"
+        raise InputError(
+            f"{own.name} has changed since {run.path} was trained on it, or that run was given arrays; "
+            f"{advice if (run.path / RECORD).exists() else _NAME_A_TEST_SPLIT}"
+        )
+    return own
+
+
+def _if_own(run: Run, settings: Settings, data_dir: str | Path | None) -> Dataset | None:
+    with contextlib.suppress(VdbError), _quietly():
+        dataset = sources.load_for(settings, data_dir, first_rules=_has_first_rules(run))
+        if dataset.fingerprint == run.config["data"]["fingerprint"]:
+            return dataset
+    return None
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """For data that is only tried, where a message about its splits would mislead."""
+    logger = logging.getLogger("vdb_tf.data")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def _learnt(dataset: Dataset) -> list[Split]:
+    return [split for name, split in dataset.splits.items() if name != "test"]
+
+
+def _mention_leaks(run: Run, own: Dataset) -> None:
+    if own.reading.version > 1 or near_copies.repeats_by_chance(own.train):
+        return
+    for name, split in own.splits.items():
+        if name != "train" and (copies := copies_of([own.train], split).sum()):
+            log.warning(
+                "%s keeps the split that it began with, in which %d of %d %s examples have a copy in training. "
+                "That flatters its scores; a run in a new folder gets a split without them.",
+                *(run.path, copies, len(split), name),
             )
-        return examples
-    other = _renumbered(sources.read(dataset, data_dir, tuple(trained_on["input_shape"])), run)
-    if "test" not in other.splits and _count(other) == sum(trained_on.get(f"{s}_examples", 0) for s in SPLITS):
-        with contextlib.suppress(InputError):  # The run's own data may have moved. Then most of it was trained on.
-            if (moved := divide(other, settings.validation_fraction)).fingerprint == trained_on["fingerprint"]:
-                return moved
-    part = next(name for name in reversed(SPLITS) if name in other.splits)
-    test = other.splits[part]
-    if part != "test":
-        log.warning("%s has no test split, so %d examples are scored, trained on or not.", dataset, len(test))
-    return Dataset(other.name, other.source, other.splits.get("train", test), test, other.class_names)
 
 
-def _resolved(dataset: str) -> str:
-    path = sources.path_of(dataset)
-    return str(path.resolve()) if path else dataset
+def _other(run: Run, data_dir: str | Path | None, dataset: str | Path) -> Dataset:
+    described = run.config["data"]
+    request = Request(
+        tuple(described["input_shape"]), run.settings.task, Reading.of(described), tuple(described["class_names"])
+    )
+    other = _with_targets_of(run, sources.read(dataset, data_dir, request))
+    own = _if_own(run, _settings(run), data_dir) if _can_be_found(described) else None
+    originals = _learnt(own) if own else _learnt_among(run, other)
+    for part in [name for name in reversed(SPLITS) if name in other.splits]:
+        seen = _seen(originals, other, part)
+        if part == "test" or not seen.all():
+            break
+    if seen.all():
+        raise InputError(f"{other.name}: expected examples that {run.path} was not trained on, received only copies")
+    if seen.any():
+        log.warning(
+            "%s: left out %d examples that were used in training, or are copies of such. The other %d are scored.",
+            *(other.name, seen.sum(), (~seen).sum()),
+        )
+    test = other.splits[part].take(np.flatnonzero(~seen))
+    train = other.splits.get("train", test)
+    return Dataset(other.name, other.source, train, test, other.class_names, task=other.task, reading=other.reading)
 
 
-def _count(labelled: Labelled) -> int:
-    return sum(map(len, labelled.splits.values()))
+def _can_be_found(described: dict[str, Any]) -> bool:
+    """A run that was given arrays has settings that name other data, which need not be at hand."""
+    return bool(described.get("location")) or str(described.get("source")).startswith(_NAMED_SOURCES)
 
 
-def _renumbered(other: Labelled, run: Run) -> Labelled:
-    known = tuple(run.config["data"]["class_names"])
+def _learnt_among(run: Run, other: Labelled) -> list[Split]:
+    """The examples of other data that a run has learnt from, when its own data is no longer as it was."""
+    if (recorded := _recorded(run)) is not None:
+        return [split.take(np.flatnonzero(np.isin(split.contents, recorded))) for split in other.splits.values()]
+    may_be_its_own = other.location and run.config["data"].get("location")
+    if "test" not in other.splits or (may_be_its_own and len(other.splits) > 1):
+        raise InputError(
+            f"{other.name} may hold what {run.path} was trained on: that run has no list of its examples, and its "
+            f"data has changed or moved; {_NAME_A_TEST_SPLIT}"
+        )
+    return []
+
+
+def _seen(originals: list[Split], other: Labelled, part: str) -> np.ndarray:
+    """Which examples of that split are copies of the originals."""
+    examples, originals = other.splits[part], [split for split in originals if len(split)]
+    by_chance = bool(originals) and near_copies.repeats_by_chance(originals[0])
+    if not originals or (by_chance and part == "test"):
+        return np.zeros(len(examples), bool)
+    if by_chance or (other.location is None and sources.is_published(other.name)):
+        return np.isin(examples.contents, np.concatenate([split.contents for split in originals]))
+    return copies_of(originals, examples)
+
+
+def _recorded(run: Run) -> np.ndarray | None:
+    path = run.path / RECORD
+    try:
+        return np.load(path) if path.exists() else None
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def _with_targets_of(run: Run, other: Labelled) -> Labelled:
+    described = run.config["data"]
+    if other.task == REGRESSION:
+        outputs = next(iter(other.splits.values())).labels.shape[1]
+        if outputs != described["output_dim"]:
+            raise InputError(f"{other.name}: expected {described['output_dim']} targets in a row, received {outputs}")
+    if other.task != CLASSIFICATION:
+        return other
+    known = {name: number for number, name in enumerate(described["class_names"])}
     if unknown := [name for name in other.class_names if name not in known]:
         raise InputError(f"{other.name}: expected class_names that {run.path} knows, received {unknown[:10]}")
-    numbers = np.array([known.index(name) for name in other.class_names], np.int64)
+    numbers = np.array([known[name] for name in other.class_names], np.int64)
     splits = {name: Split(split.images, numbers[split.labels]) for name, split in other.splits.items()}
-    return dataclasses.replace(other, splits=splits, class_names=known)
+    return dataclasses.replace(other, splits=splits, class_names=tuple(known))

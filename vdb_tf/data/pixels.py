@@ -19,9 +19,9 @@ GREY_PER_MILLE = (299, 587, 114)  # ITU-R BT.601
 log = logging.getLogger(__name__)
 
 
-def on_white(rgba: np.ndarray) -> np.ndarray:
-    colour, alpha = rgba[..., :3], rgba[..., 3:].astype(np.uint16)
-    return ((colour * alpha + 255 * (255 - alpha) + 127) // 255).astype(np.uint8)
+def on_ground(colour: np.ndarray, alpha: np.ndarray, ground: int) -> np.ndarray:
+    alpha = alpha.astype(np.uint16)
+    return ((colour * alpha + ground * (255 - alpha) + 127) // 255).astype(np.uint8)
 
 
 def fit(image: np.ndarray, shape: Shape) -> np.ndarray:

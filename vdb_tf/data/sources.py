@@ -1,37 +1,41 @@
 """From the name or the path of a data set to its source."""
 
+import dataclasses
 import functools
 import hashlib
 import logging
+import os
 from pathlib import Path
-
-import numpy as np
 
 from vdb_tf import files
 from vdb_tf.data import arrays, folders, pixels
-from vdb_tf.data.dataset import Dataset, Split
+from vdb_tf.data.dataset import CLASSIFICATION, REGRESSION, TASKS, Dataset, Labelled, Request, Split
 from vdb_tf.data.pixels import Shape
 from vdb_tf.data.publishers import PUBLISHERS
+from vdb_tf.data.reading import FIRST_READING
 from vdb_tf.data.sample import read_sample
-from vdb_tf.data.splitting import Labelled, divide
+from vdb_tf.data.splitting import divide
 from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs import checks
-from vdb_tf.runs.settings import AUTOENCODER, Settings
+from vdb_tf.runs.settings import Settings
 
 SAMPLE = "mnist_sample"
 
 log = logging.getLogger(__name__)
 
 
-def load_for(settings: Settings, data_dir: str | Path | None = None) -> Dataset:
-    """The data that a run with these settings is trained and scored on."""
-    return load(
-        settings.dataset,
-        data_dir,
-        image_size=settings.image_size,
-        validation_fraction=settings.validation_fraction,
-        needs_labels=settings.network != AUTOENCODER,
-    )
+def load_for(settings: Settings, data_dir: str | Path | None = None, *, first_rules: bool = False) -> Dataset:
+    """The data that a run with these settings is trained and scored on. `Request` explains `first_rules`."""
+    request = Request(_square(settings.image_size), settings.task)
+    if first_rules:
+        request = dataclasses.replace(request, reading=FIRST_READING, first_rules=True)
+    dataset = _load(settings.dataset, data_dir, request, settings.validation_fraction)
+    if dataset.only_copies:
+        raise InputError(
+            f"{dataset.name}: expected {dataset.only_copies[0]} examples that are not in training, received only "
+            "copies; remove that split, and one can be held out"
+        )
+    return dataset
 
 
 def load(
@@ -40,24 +44,38 @@ def load(
     *,
     image_size: int | None = None,
     validation_fraction: float = 0.0,
-    needs_labels: bool = True,
+    task: str | None = CLASSIFICATION,
 ) -> Dataset:
     """Reads a folder of images, an `.npz` file, the bundled sample, a publisher's files or TensorFlow Datasets' copy.
 
-    With no test split, one is held out. `image_size` makes the images that many pixels high and wide.
+    With no test split, one is held out. `image_size` makes the images that many pixels high and wide. `task` is
+    "classification", "regression", "reconstruction", which needs no labels, or None for what the target plainly is.
     """
-    wanted = () if image_size is None else (checks.integer("image_size", image_size, maximum=1024),) * 2
     checks.real("validation_fraction", validation_fraction, below=1)
+    request = Request(_square(image_size), None if task is None else checks.choice("task", task, TASKS))
+    return _load(name, data_dir, request, validation_fraction)
+
+
+def _square(image_size: int | None) -> Shape:
+    return () if image_size is None else (checks.integer("image_size", image_size, maximum=1024),) * 2
+
+
+def _load(name: str | Path, data_dir: str | Path | None, request: Request, validation_fraction: float) -> Dataset:
     if path := path_of(name):
-        return _own(path, _state_of(path), wanted, validation_fraction, needs_labels)
-    return divide(read(name, data_dir, wanted), validation_fraction)
+        return _own(path, _state_of(path), request, validation_fraction)
+    return divide(read(name, data_dir, request), validation_fraction, request.first_rules, is_published(name))
+
+
+def is_published(name: str | Path) -> bool:
+    """Whether it names one of the few sets whose splits are fixed, for the sake of published scores."""
+    return name == SAMPLE or name in PUBLISHERS
 
 
 def path_of(name: str | Path) -> Path | None:
     """The user's own folder or file, if `name` means one. A folder called `mnist` has to be written `./mnist`."""
-    if name == SAMPLE or name in PUBLISHERS:
+    if is_published(name):
         return None
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))  # noqa: PTH111, since pathlib's fails on a name such as ~draft.png
     if path.exists():
         return path
     if (
@@ -69,46 +87,44 @@ def path_of(name: str | Path) -> Path | None:
     return None
 
 
-def read(name: str | Path, data_dir: str | Path | None, wanted: Shape) -> Labelled:
-    """Whatever splits the source has, with examples of the shape that `pixels.fit_all` makes of `wanted`."""
-    if (path := path_of(name)) is None:
-        return _read_named(str(name), files.data_dir(data_dir), wanted)
-    if path.is_dir():
-        return folders.read_folder(path, wanted)
-    if path.suffix.lower() != ".npz":
+def read(name: str | Path, data_dir: str | Path | None, request: Request) -> Labelled:
+    """Whatever splits the source has, with examples of the shape that `pixels.fit_all` makes of the one requested."""
+    path = path_of(name)
+    if path and path.suffix.lower() == ".npz" and not path.is_dir():
+        return arrays.read_npz(path, request)
+    if path and not path.is_dir():
         raise InputError(f"dataset: expected a folder or an .npz file, received {path}")
-    return arrays.read_npz(path, wanted)
+    if request.task == REGRESSION:
+        raise InputError(f"dataset: expected an .npz file with real targets for --task=regression, received {name}")
+    if path:
+        return folders.read_folder(path, request)
+    named = _read_named(str(name), files.data_dir(data_dir), request)
+    return dataclasses.replace(named, task=request.task or CLASSIFICATION)
 
 
 @functools.lru_cache(maxsize=1)
-def _own(path: Path, state: bytes, wanted: Shape, validation_fraction: float, needs_labels: bool) -> Dataset:
+def _own(path: Path, state: bytes, request: Request, validation_fraction: float) -> Dataset:
     """Kept while the files stay as they are, since choosing defaults and each run of a sweep all ask for it."""
-    dataset = divide(read(path, None, wanted), validation_fraction, needs_labels)
-    for name, split in dataset.splits.items():
-        if name != "train" and (copies := np.isin(split.digests, dataset.train.digests).sum()):
-            log.warning(
-                "%s: %d of its %s examples are also in training, which flatters the scores.", path, copies, name
-            )
-    return dataset
+    return divide(read(path, None, request), validation_fraction, request.first_rules)
 
 
 def _state_of(path: Path) -> bytes:
     digest = hashlib.sha256()
     for leaf in folders.leaves(path) if path.is_dir() else [path]:
-        status = leaf.stat()
+        status = leaf.stat() if leaf.exists() else leaf.lstat()  # A broken link is named with the other bad files.
         digest.update(
             repr((leaf.absolute(), status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)).encode()
         )
     return digest.digest()
 
 
-def _read_named(name: str, data_dir: Path, wanted: Shape) -> Labelled:
+def _read_named(name: str, data_dir: Path, request: Request) -> Labelled:
     publisher = PUBLISHERS.get(name)
     if Path(name).is_dir() and Path.cwd() != data_dir.resolve():
         log.warning("%s means the public data set. For the folder of that name, write ./%s", name, name)
     if dataset := read_sample() if name == SAMPLE else publisher and publisher.read(data_dir):
         splits = {
-            key: Split(pixels.fit_all(split.images, wanted, f"{name}'s {key} split"), split.labels)
+            key: Split(pixels.fit_all(split.images, request.shape, f"{name}'s {key} split"), split.labels)
             for key, split in dataset.splits.items()
         }
         return Labelled(name, dataset.source, splits, dataset.class_names)
@@ -116,7 +132,7 @@ def _read_named(name: str, data_dir: Path, wanted: Shape) -> Labelled:
     from vdb_tf.data import catalogue  # Slow: it imports TensorFlow.
 
     try:
-        return catalogue.read_tfds(name, data_dir, wanted)
+        return catalogue.read_tfds(name, data_dir, request)
     except catalogue.UnreachableError as error:
         needed = publisher.files if publisher else "a copy prepared by TensorFlow Datasets"
         raise VdbError(

@@ -1,12 +1,12 @@
-"""From the splits that a source happens to have to those that a run needs."""
+"""From the splits that a source happens to have to those that a run needs, with no example on both sides."""
 
-import dataclasses
 import logging
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from vdb_tf.data.dataset import Dataset, Split
+from vdb_tf.data import near_copies
+from vdb_tf.data.dataset import CLASSIFICATION, SPLITS, Dataset, Labelled, Split
 from vdb_tf.data.naming import UNLABELLED
 from vdb_tf.errors import InputError
 
@@ -15,64 +15,122 @@ TEST_FRACTION, MOST_TEST_EXAMPLES = 0.2, 10_000
 log = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
-class Labelled:
-    """What a source holds. Examples that it doesn't divide into splits are all under "train"."""
+class _Part(NamedTuple):
+    """Examples with equal `groups` are copies of one another."""
 
-    name: str
-    source: str
-    splits: dict[str, Split]
-    class_names: tuple[str, ...]
-    location: Path | None = None
+    examples: Split
+    groups: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "_Part":
+        return _Part(self.examples.take(np.flatnonzero(chosen)), self.groups[chosen])
 
 
-def divide(labelled: Labelled, validation_fraction: float = 0.0, needs_labels: bool = True) -> Dataset:
-    """Holds out a test split if there is none, and then a validation split if one is asked for."""
-    name, splits = labelled.name, dict(labelled.splits)
-    if "train" not in splits:
-        raise InputError(f"{name}: expected a training split, received only {', '.join(splits)}")
-    if needs_labels:
-        _check_classes(labelled)
-    if "test" not in splits:
-        fraction = min(TEST_FRACTION, MOST_TEST_EXAMPLES / len(splits["train"]))
-        splits["train"], splits["test"] = hold_out(splits["train"], fraction, name)
+def divide(
+    labelled: Labelled, validation_fraction: float = 0.0, first_rules: bool = False, published: bool = False
+) -> Dataset:
+    """Holds out a test split if there is none, and then a validation split if one is asked for.
+
+    Copies are not looked for in a `published` set, nor heeded under `first_rules`, which `Request` explains.
+    """
+    name = labelled.name
+    _check(labelled, validation_fraction)
+    parts = _grouped(labelled.splits, not (published or first_rules))
+    only_copies = _drop_copies(parts, name)
+    if "test" not in parts:
+        fraction = min(TEST_FRACTION, MOST_TEST_EXAMPLES / len(parts["train"].examples))
+        parts["train"], parts["test"] = _hold_out(parts["train"], fraction, name)
         log.warning(
-            "%s has no test split, so %d examples are held out as one: %.0f%% of each class, whatever the seed.",
-            *(name, len(splits["test"]), 100 * fraction),
+            "%s has no test split, so %d examples are held out as one: %.0f%%%s, whatever the seed.",
+            *(name, len(parts["test"].examples), 100 * fraction, " of each class" * (len(labelled.class_names) > 1)),
         )
     if validation_fraction:
-        if "validation" in splits:
-            raise InputError(
-                f"validation_fraction: expected 0, as {name} has its own validation split; "
-                f"received {validation_fraction}"
-            )
-        splits["train"], splits["validation"] = hold_out(splits["train"], validation_fraction, name)
-        log.info("%d training examples are held out for validation.", len(splits["validation"]))
-    return Dataset(
-        name,
-        labelled.source,
-        splits["train"],
-        splits["test"],
-        labelled.class_names,
-        splits.get("validation"),
-        labelled.location,
-    )
+        parts["train"], parts["validation"] = _hold_out(parts["train"], validation_fraction, name)
+        log.info("%d training examples are held out for validation.", len(parts["validation"].examples))
+    splits = {split: part.examples for split, part in parts.items()}
+    given = {field: getattr(labelled, field) for field in ("source", "class_names", "location", "task", "reading")}
+    return Dataset(name, **splits, **given, only_copies=only_copies)  # type: ignore[arg-type]
 
 
-def hold_out(examples: Split, fraction: float, name: str) -> tuple[Split, Split]:
+def copies_of(known: list[Split], examples: Split) -> np.ndarray:
+    """Which of the examples are copies or near copies of known ones."""
+    *theirs, ours = near_copies.groups_in([*known, examples])
+    return np.isin(ours, np.concatenate(theirs))
+
+
+def _grouped(splits: dict[str, Split], look_for_copies: bool) -> dict[str, _Part]:
+    names = [name for name in SPLITS if name in splits]
+    if look_for_copies and not near_copies.repeats_by_chance(splits["train"]):
+        groups = near_copies.groups_in([splits[name] for name in names])
+    else:
+        ends = np.cumsum([len(splits[name]) for name in names])
+        groups = np.split(np.arange(ends[-1]), ends[:-1])
+    return {name: _Part(splits[name], numbers) for name, numbers in zip(names, groups, strict=True)}
+
+
+def _drop_copies(parts: dict[str, _Part], name: str) -> tuple[str, ...]:
+    """Takes the copies of training examples out of the source's own splits. Gives the splits that hold nothing else."""
+    only_copies = []
+    for split in [split for split in parts if split != "train"]:
+        copies = np.isin(parts[split].groups, parts["train"].groups)
+        found = f"{name}: {copies.sum()} of its {split} examples are also in training, exactly or nearly"
+        if copies.all():
+            log.warning("%s, and it has no others, so no run can be scored on it.", found)
+            only_copies.append(split)
+        elif copies.any():
+            log.warning("%s, so only the other %d are scored.", found, (~copies).sum())
+            parts[split] = parts[split].where(~copies)
+    return tuple(only_copies)
+
+
+def _hold_out(part: _Part, fraction: float, name: str) -> tuple[_Part, _Part]:
     """The rest, and that fraction of each class.
 
-    The draw is seeded by the examples' content. So it doesn't depend on their order or on a run's seed, and copies
-    of one example land on the same side. Each class keeps an example, and gives one if it has two.
+    The draw is seeded by the examples' content. So it doesn't depend on their order or on a run's seed. If it would
+    part copies, whole groups of them are drawn instead.
     """
-    held = np.zeros(len(examples), bool)
-    for label in np.unique(examples.labels):
-        rows = np.flatnonzero(examples.labels == label)
-        distinct, ranks = np.unique(examples.digests[rows], return_inverse=True)
-        held[rows] = ranks < min(max(1, round(fraction * len(distinct))), len(distinct) - 1)
+    labels, digests = part.examples.labels, part.examples.digests
+    classes = labels if labels.ndim == 1 else np.zeros(len(labels), int)
+    held = _lowest(digests, classes, fraction)
     if not held.any():
         raise InputError(f"{name}: expected a class with two different examples, so that one can be held out")
-    return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))
+    if np.isin(part.groups[held], part.groups[~held]).any():
+        if (whole := _lowest_groups(digests, classes, part.groups, fraction)).any():
+            log.info("%s: copies and near copies of an example are kept on one side of the split.", name)
+            held = whole
+        else:
+            log.warning("%s: the examples of each class are all nearly alike, so some are held out as they are.", name)
+    return part.where(~held), part.where(held)
+
+
+def _lowest(keys: np.ndarray, classes: np.ndarray, fraction: float) -> np.ndarray:
+    """That fraction of each class's different keys. Each class keeps one, and gives one if it has two."""
+    held, order = np.zeros(len(keys), bool), np.argsort(classes)
+    for rows in np.split(order, np.flatnonzero(np.diff(classes[order])) + 1):
+        distinct, ranks = np.unique(keys[rows], return_inverse=True)
+        held[rows] = ranks < min(max(1, round(fraction * len(distinct))), len(distinct) - 1)
+    return held
+
+
+def _lowest_groups(digests: np.ndarray, classes: np.ndarray, groups: np.ndarray, fraction: float) -> np.ndarray:
+    """A group counts for the class of its first digest. Its key is their sum, which favours no size of group."""
+    distinct = np.unique(digests, return_index=True)[1]
+    numbers, first, members = np.unique(groups[distinct], return_index=True, return_inverse=True)
+    keys = np.zeros(len(numbers), np.uint64)
+    np.add.at(keys, members, digests[distinct])
+    held = np.isin(groups, numbers[_lowest(keys, classes[distinct[first]], fraction)])
+    return held & ~np.isin(groups, groups[~np.isin(classes, classes[~held])])  # No class may vanish from training.
+
+
+def _check(labelled: Labelled, validation_fraction: float) -> None:
+    if "train" not in labelled.splits:
+        raise InputError(f"{labelled.name}: expected a training split, received only {', '.join(labelled.splits)}")
+    if labelled.task == CLASSIFICATION:
+        _check_classes(labelled)
+    if validation_fraction and "validation" in labelled.splits:
+        raise InputError(
+            f"validation_fraction: expected 0, as {labelled.name} has its own validation split; "
+            f"received {validation_fraction}"
+        )
 
 
 def _check_classes(labelled: Labelled) -> None:

@@ -5,7 +5,7 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,36 @@ class Stored:
         examples = np.empty(self.shape, self.dtype)
         self.scratch.read_into(examples, self.rows)
         return np.asarray(examples, dtype)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Joined:
+    """Some rows of several arrays or `Stored`, numbered as if they lay end to end. Only `np.asarray` reads them."""
+
+    parts: Sequence[Any]
+    rows: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self), *self.parts[0].shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.parts[0].dtype
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Joined":
+        return Joined(self.parts, self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        examples, rows = np.empty(self.shape, dtype or self.dtype), self.rows
+        for part in self.parts:
+            inside = (rows >= 0) & (rows < len(part))
+            examples[inside] = np.asarray(part[rows[inside]])
+            rows = rows - len(part)
+        return examples
 
 
 def gather(chunks: Iterable[np.ndarray], shape: tuple[int, ...], dtype: Any = np.uint8) -> Any:

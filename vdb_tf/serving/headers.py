@@ -1,6 +1,6 @@
 """Reads a PNG's or a JPEG's header with TensorFlow's core operations, whose own decoders ignore orientation.
 
-Whatever might be read otherwise than `data/image_files.py` reads it is refused.
+Whatever might be read otherwise than `data/decoding.py` reads it is refused.
 """
 
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from vdb_tf.data.image_files import ORIENTATION_TAG
+from vdb_tf.data.decoding import ORIENTATION_TAG
 
 MOST_BLOCKS = 50_000
 
@@ -19,7 +19,9 @@ _UNREADABLE_TEXT = r"(tEXt|zTXt|iTXt)(exif\x00|Raw profile type exif)\C*|(zTXtXM
 
 class Header(NamedTuple):
     pixel_count: tf.Tensor
+    is_png: tf.Tensor
     has_alpha: tf.Tensor
+    has_sixteen_bits: tf.Tensor
     orientation: tf.Tensor  # As in EXIF
 
 
@@ -45,7 +47,7 @@ def _png(content: tf.Tensor) -> Header:
     require(~keyed | (colour_type == 3) | (depth == 8), "expected 8 bits in a PNG that has a transparent colour")
     require(~tf.reduce_any(_starts(chunks, b"acTL")), "expected one picture, received an animation")
     orientation = _orientation(chunks[~_starts(chunks, b"IDAT")], b"eXIf")
-    return Header(width * height, keyed | (colour_type >= 4), orientation)
+    return Header(width * height, tf.constant(True), keyed | (colour_type >= 4), depth == 16, orientation)
 
 
 def _jpeg(content: tf.Tensor) -> Header:
@@ -57,7 +59,8 @@ def _jpeg(content: tf.Tensor) -> Header:
     height, width, channels = tf.unstack(tf.io.extract_jpeg_shape(content, tf.int64))
     require(channels <= 3, "expected a grey or RGB JPEG, received CMYK")
     segments = _blocks(content, 2, segment, last=b"\xff\xda")
-    return Header(width * height, tf.constant(False), _orientation(segments, b"\xff\xe1Exif\0\0"))
+    no = tf.constant(False)
+    return Header(width * height, no, no, no, _orientation(segments, b"\xff\xe1Exif\0\0"))
 
 
 def _blocks(content: tf.Tensor, start: int, read: Callable[[tf.Tensor], Any], last: bytes) -> tf.Tensor:
