@@ -101,6 +101,7 @@ def test_names_stay_text_in_the_terminal_and_in_figures(capsys, tmp_path, monkey
         ([*SCREENING, "--bins=few"], 2, "--bins: expected a number"),
         ([*SCREENING, "--bins=1"], 2, "from 2 to 256"),
         ([*SCREENING, "--bins=age:3"], 2, "one of disease, swab, scan"),
+        (["--example", "--json=~no such user/out.json"], 1, "no user's"),
         (["--input=absent.npy"], 1, "absent.npy"),
         ([*SCREENING, "--tolerance=1e-15"], 1, "could not be certified"),
     ],

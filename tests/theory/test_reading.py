@@ -34,6 +34,8 @@ def read(tmp_path):
         'note,n,z,x,y\n"two\nlines, quoted",5,v,1,"b"\n,2,u,1,b\n,1,u,0,a',
         "y,x,z,n\na,0,u,1\nb,1,v,1\nb,1,u,2\nb,1,v,4\n",
         "y;x;z;n\na;0;u;0,625\nb;1;u;1,25\nb;1;v;3,125\n",
+        "y;x;z;n\na;0;u;1 000,5\nb;1;u;2.001,0\nb;1;v;5002,5\n",
+        'y,x,z,n\na,0,u,"1,000,000"\nb,1,u,"2,000,000.0"\nb,1,v,5e6\n',
         "y,x,z,n\na,0,u,1.000\nb,1,u,2.000\nb,1,v,0.5E1\n",
     ],
 )
@@ -72,6 +74,7 @@ def test_two_encodings_of_an_accent_are_one_symbol(read):
         (CLEAN.replace(",", ";") + "b;1;v;1.234\n", "line 5: the weight '1.234' is ambiguous"),
         (CLEAN.replace(",", "\t") + "b\t1\tv\t1.234\n", "line 5: the weight '1.234' is ambiguous"),
         (CLEAN + '"b,1,v,1\nb,1,v,1\n', "line 5: a quotation mark"),
+        (CLEAN + "Total,all,all,8\n", "line 5: .*a row of totals"),
         (CLEAN + CLEAN, "line 5: .*header again"),
         (CLEAN.replace("z", "w"), r"columns \['z'\], received \['y', 'x', 'w', 'n'\]"),
         ("y,x,z,n,x\n", "one column named 'x'"),
@@ -138,7 +141,7 @@ def test_bins_take_any_number_of_values_and_leave_class_numbers_alone(read):
     assert joint.p[..., 0] == approx(np.repeat(np.eye(2), 5, axis=0) / 10)
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("1,234", "ambiguous"), ("1 234", "expected numbers"), ("<5", "'<5'")])
+@pytest.mark.parametrize(("cell", "cause"), [("1,234", "ambiguous"), ("12 34", "expected numbers"), ("<5", "'<5'")])
 def test_a_number_that_bins_might_misplace_is_named(read, cell, cause):
     with pytest.raises(InputError, match=cause):
         read(table_of([700, 800, 900, cell]), bins=2)

@@ -77,6 +77,8 @@ def _known_cause(error: Exception) -> str | None:
     """What to tell the user, unless the error is a bug, which keeps its traceback."""
     if isinstance(error, ModuleNotFoundError) and error.name == "constriction":
         return _NO_CODER
+    if isinstance(error, RuntimeError) and "home directory" in str(error):  # From pathlib
+        return "a path starts with ~ and a name that is no user's; for a file of that name, write ./~"
     return memory.exhaustion(error) or (_in_words(error) if isinstance(error, VdbError | OSError) else None)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -12,6 +13,7 @@ from vdb_tf.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20  # lines, so that a title may stand above it
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 class Columns(NamedTuple):
@@ -72,6 +74,7 @@ def _chosen_cells(
     path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str], chosen: list[int]
 ) -> Iterator[tuple[int, list[str]]]:
     names, width = [header[index] for index in chosen], len(header)
+    totals, line = [], 0
     for line, row in rows:
         if len(row) < width or any(row[width:]):
             raise fault(path, line, f"expected {width} cells, as in the header, received {row[:30]}")
@@ -80,7 +83,11 @@ def _chosen_cells(
         if "" in cells:
             name = names[cells.index("")]
             raise fault(path, line, f"the cell in column {name!r} is missing; fill it in, or remove the row")
+        if _TOTAL.fullmatch(row[0]):
+            totals.append(line)
         yield line, cells
+    if totals == [line]:
+        raise fault(path, line, "expected data, received a row of totals; remove it, or if it is data, move it up")
 
 
 def _cleaned(cells: list[str]) -> list[str]:
