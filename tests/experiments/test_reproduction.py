@@ -63,6 +63,18 @@ def test_table_2_averages_seeds_before_dividing_and_shows_what_is_missing(invent
     assert (row["mCE"], row["Paper's mCE"], row["Conditions"]) == (75, 86.84, table.conditions)
 
 
+def test_the_median_stands_beside_the_mean_and_a_cell_that_one_seed_decides_is_marked(invent, tmp_path):
+    keep = {"beta": [1e-3], "schedule": ["oneshot"], "objective": ["vdb"]}
+    errors = {1: [0.02, 0.02, 0.02], 6: [0.01, 0.01, 0.07]}
+    jobs = jobs_for("short", ["table2"], keep=keep, seeds=[0, 1, 2])
+    records = [invent(job, errors[job.settings.num_samples][job.settings.seed]) for job in jobs]
+    baseline, _, spiked = draw("table2", records, tmp_path)[0].texts[1:4]
+    assert (baseline[3], baseline[6]) == ("2.00 ± 0.00 (2.00)", "100.00")
+    assert (spiked[3], spiked[6]) == ("3.00 ± 3.46 (1.00) *", "150.00 [50.0, 350.0] (50.00) *")
+    row = pd.read_csv(tmp_path / "table2.csv").iloc[2]
+    assert (row["mCE median"], row["mCE decided by one seed"]) == (50, True)
+
+
 def test_one_seed_gets_no_interval():
     assert mce_interval([Errors(0.1, {"fog": [0.2]})], [Errors(0.1, {"fog": [0.3]})] * 2) is None
 

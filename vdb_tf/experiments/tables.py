@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from vdb_tf.experiments import paper
+from vdb_tf.experiments import influence, paper
 from vdb_tf.experiments.pooling import Pool, mce_interval
 from vdb_tf.reporting import mce
 from vdb_tf.reporting.robustness import errors_of
@@ -49,7 +49,7 @@ def _robustness(title: str, printed: dict[float, Any], pool: Pool) -> Table:
     ]
     note = (
         f"Errors are in percent. The baseline is {paper.BASELINE} at the same β, and relative mCE is reading B. "
-        f"{SPREAD} Brackets hold a 95% bootstrap interval over seeds."
+        f"{SPREAD} Brackets hold a 95% bootstrap interval over seeds. {influence.NOTE}"
     )
     return Table(title, pool.caption, rows, note)
 
@@ -66,10 +66,10 @@ def _compared(runs: list[mce.Errors], baselines: list[mce.Errors], printed: tupl
     ratio_text = Entry.number(ratio, missing=missing).text + (f" [{low:.1f}, {high:.1f}]" if interval else "")
     return {
         "Seeds": Entry.number(len(runs), "d"),
-        "Clean error": Entry.over_seeds([100 * run.clean for run in runs]),
+        "Clean error": influence.error_entry([100 * run.clean for run in runs]),
         "Paper's error": Entry(f"{clean:.2f} ± {spread:.2f}" if clean else "", {"": clean, " SD": spread}),
-        "Mean error": Entry.over_seeds([100 * run.mean for run in runs]),
-        "mCE": Entry(ratio_text, {"": ratio, " low": low, " high": high}),
+        "Mean error": influence.error_entry([100 * run.mean for run in runs]),
+        "mCE": influence.mce_entry(Entry(ratio_text, {"": ratio, " low": low, " high": high}), runs, baselines),
         "Paper's mCE": Entry.number(printed_mce),
         "Rel. mCE": Entry.number(relative, missing=missing),
         "Paper's rel. mCE": Entry.number(printed_relative),

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import EllipseCollection
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from vdb_tf.reporting.figures import new_figure
 from vdb_tf.reporting.tables import NOT_RUN
@@ -37,6 +37,10 @@ PANELS = {
 _SPLITS: dict[str, dict[str, Any]] = {
     "test": {"linestyle": "-", "marker": "o"},
     "train": {"linestyle": "--", "marker": "^", "markerfacecolor": "white"},
+}
+_ENDS: dict[str, dict[str, Any]] = {
+    "first epoch": {"marker": "o", "markerfacecolor": "white", "markersize": 5},
+    "last epoch": {"marker": "*", "markeredgecolor": "black", "markeredgewidth": 0.5, "markersize": 10},
 }
 SCORES = [f"{split}_{name}" for split in _SPLITS for name in _LABELS if name != "beta"]  # What Figure 2 needs of a run
 HISTORY = ["epoch", *(f"{split}_{name}" for split in _SPLITS for name in PANELS["b"])]  # And Figure 3
@@ -74,23 +78,22 @@ def effect_of_beta(scores: pd.DataFrame, caption: str, panels: str = "abcd") -> 
 def training_paths(histories: pd.DataFrame, betas: tuple[float, ...], caption: str) -> Figure:
     """Figure 3. `histories` has a row for each epoch of each run, with the run's `num_samples` and `beta`."""
     figure = _captioned(new_figure(2.9 * len(betas) + 0.6, 6.4), f"Figure 3. {caption}")
-    epochs = Normalize(1, max(2, histories["epoch"].max()))
+    epochs = LogNorm(1, max(2, histories["epoch"].max()))  # Most of the way is gone in the first epochs.
     means = histories.groupby(["beta", "num_samples", "epoch"], as_index=False).mean()
     for row, split in zip(figure.subplots(2, len(betas)), ("train", "test"), strict=True):
         for axes, beta in zip(row, betas, strict=True):
             axes.set(title=f"{_beta(beta)}, {split}", xscale="log")  # A linear axis piles up the late epochs.
             for samples, path in means[means["beta"] == beta].groupby("num_samples"):
-                points = path[f"{split}_rate_bits"], path[f"{split}_j_at_m_bits"]
-                axes.plot(*points, color=COLOURS[samples], linewidth=0.5)
-                axes.scatter(
-                    *points, c=path["epoch"], cmap=_dark_to_light(COLOURS[samples]), norm=epochs, s=9, zorder=3
-                )
+                _draw_path(axes, path.dropna(), split, COLOURS[samples], epochs)
             _label_ticks(axes.xaxis, "rate_bits")
             _mark_if_empty(axes)
     figure.supxlabel(_LABELS["rate_bits"], fontsize="medium")
     figure.supylabel(_LABELS["j_at_m_bits"], fontsize="medium")
     shades = ScalarMappable(epochs, _dark_to_light("0.5"))
-    figure.colorbar(shades, ax=figure.axes, label="Epoch", aspect=40, pad=0.01, ticks=MaxNLocator(integer=True))
+    ticks = LogLocator(subs=(1, 2, 5))
+    figure.colorbar(shades, ax=figure.axes, label="Epoch", aspect=40, pad=0.01, ticks=ticks, format="{x:g}")
+    ends = [Line2D([], [], color="0.3", linestyle="", label=label, **style) for label, style in _ENDS.items()]
+    figure.legend(handles=ends, loc="outside lower left", ncols=2, frameon=False)
     figure.legend(handles=_m_handles(histories), loc="outside lower right", ncols=4, frameon=False)
     return figure
 
@@ -123,6 +126,18 @@ def latent_spaces(rows: Mapping[float, Mapping[str, Posteriors | None]], caption
     return figure
 
 
+def _draw_path(axes: Axes, path: pd.DataFrame, split: str, colour: str, epochs: LogNorm) -> None:
+    """A dot for each epoch, a marker at each end, and an arrow along the first step."""
+    points = path[[f"{split}_rate_bits", f"{split}_j_at_m_bits"]].to_numpy()
+    axes.plot(*points.T, color=colour, linewidth=0.5)
+    axes.scatter(points[:, 0], points[:, 1], c=path["epoch"], cmap=_dark_to_light(colour), norm=epochs, s=9, zorder=3)
+    for point, style in zip(points[[0, -1]], _ENDS.values(), strict=True):
+        axes.plot(*point, color=colour, zorder=4, **style)
+    if len(points) > 1:
+        arrow = {"arrowstyle": "-|>", "color": colour, "linewidth": 0.8, "shrinkA": 3, "shrinkB": 3}
+        axes.annotate("", points[1], points[0], arrowprops=arrow)
+
+
 def _captioned(figure: Figure, caption: str) -> Figure:
     figure.suptitle(caption, fontsize="medium", parse_math=False, wrap=True)
     return figure
@@ -147,7 +162,7 @@ def _m_handles(runs: pd.DataFrame) -> list[Line2D]:
 
 def _dark_to_light(colour: str) -> LinearSegmentedColormap:
     rgb = np.array(to_rgb(colour))
-    return LinearSegmentedColormap.from_list("", [0.2 * rgb, rgb, 0.65 + 0.35 * rgb])
+    return LinearSegmentedColormap.from_list("", [0.4 * rgb, rgb, 0.55 + 0.45 * rgb])
 
 
 def _mark_if_empty(axes: Axes) -> None:
