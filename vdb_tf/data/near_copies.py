@@ -20,8 +20,8 @@ from vdb_tf.data.pixels import GREY_PER_MILLE
 NEIGHBOURS = 64  # Half as many copies of one example can be found.
 WIDEST_RATIO = 0.5  # Of the distance to a copy, to that to the nearest example that is none
 FARTHEST_IMAGE, FARTHEST_VECTOR = 0.3, 0.05  # Of the distance to a copy, to that between two examples taken at random
-FALSE_DISCOVERY_RATE = 0.02
-FAINT = 11  # In levels of 255
+FALSE_DISCOVERY_RATE = 0.01
+FAINT, FAINTER = 11, 7.5  # In levels of 255
 SKETCH_SIDE, BLOCK, PARTITIONS = 8, 2048, 4
 
 Pairs = np.ndarray  # [count, 2] rows
@@ -56,8 +56,13 @@ def _near_pairs(examples: Any) -> Pairs:
     farthest = typical * (FARTHEST_IMAGE if are_images else FARTHEST_VECTOR)
     found = [_isolated(np.asarray(sketches[rows], np.float64), rows, farthest) for rows in _blocks(sketches)]
     pairs, chances = map(np.concatenate, zip(*found, strict=True))
-    pairs = np.unique(np.sort(pairs[chances <= _significant(pairs[:, 0], chances, len(examples))]), axis=0)
-    return pairs[_are_one_picture(examples, pairs)] if are_images and len(pairs) else pairs
+    proven = chances <= _significant(pairs[:, 0], chances, len(examples))
+    if not are_images or not len(pairs):
+        return pairs[proven]
+    pairs, same = np.unique(np.sort(pairs), axis=0, return_inverse=True)
+    chunks = zip(*(storage.chunks_of(examples[side]) for side in pairs.T), strict=True)
+    possibly, surely = np.hstack([_differ_as_copies_do(*map(_brightness, both)) for both in chunks])
+    return pairs[surely | (possibly & (np.bincount(same, proven) > 0))]
 
 
 def _thumbnails(images: np.ndarray) -> np.ndarray:
@@ -150,17 +155,19 @@ def _significant(rows: np.ndarray, chances: np.ndarray, count: int) -> float:
     return bounds[np.sort(least) <= bounds].max(initial=0)
 
 
-def _are_one_picture(images: Any, pairs: Pairs) -> np.ndarray:
-    chunks = zip(*(storage.chunks_of(images[side]) for side in pairs.T), strict=True)
-    return np.concatenate([_differ_as_copies_do(*map(_brightness, both)) for both in chunks])
+def _differ_as_copies_do(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each pair possibly does, and whether it surely does: faintly, in fine detail, or in sharpness.
 
-
-def _differ_as_copies_do(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Faintly, in fine detail only, or in sharpness. Pictures of one shape with noise of their own do none of these."""
+    Two pictures of one shape, each with noise of its own, do none of these. Two real pictures that are alike differ
+    coarsely. The limits were set on MNIST and CIFAR-10 images, re-saved and resized.
+    """
     mean = functools.partial(np.mean, axis=(1, 2))
     difference = first - second
-    power = mean(difference**2)
-    faintly = (power <= FAINT**2) | (mean(np.abs(difference) <= FAINT / 2) > 0.5)
-    finely = mean(_low_frequencies(difference, SKETCH_SIDE) ** 2) < power / 3  # For white noise, the two are equal.
+    power = mean(difference**2) + 1e-9
+    coarseness = mean(_low_frequencies(difference, SKETCH_SIDE) ** 2) / power  # White noise has 1.
     detail = first + second - scipy.ndimage.uniform_filter(first + second, (1, 3, 3))
-    return faintly | finely | (np.abs(mean(difference * detail)) > np.sqrt(power * mean(detail**2)) / 3)
+    blurring = np.abs(mean(difference * detail)) / np.sqrt(power * mean(detail**2) + 1e-9)  # A correlation
+    faint = (power <= FAINT**2) | (mean(np.abs(difference) <= FAINT / 2) > 0.5)
+    possibly = faint | (coarseness < 1 / 3) | (blurring > 1 / 3)
+    surely = ((power <= FAINTER**2) & (coarseness < 2.5)) | ((blurring > 0.6) & (coarseness < 2))
+    return possibly, surely
