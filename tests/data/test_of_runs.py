@@ -149,6 +149,12 @@ def test_an_earlier_split_that_leaks_is_pointed_out_and_a_new_folder_gets_a_soun
     assert set(rows_of(fresh.test)).isdisjoint(rows_of(fresh.train))
 
 
+def test_an_earlier_run_says_that_it_reads_twelve_bits_as_black(tmp_path, notes):
+    folder = write(tmp_path / "set", range(3), lambda image: np.uint16(image) << 4)
+    images = data.read_inputs(folder, (8, 8, 1), reading=data.Reading.of({"location": "photos"})).images
+    assert (images.max(), "3 images use at most 12" in notes[0]) == (15, True)
+
+
 def test_an_earlier_run_whose_folder_has_grown_gets_advice_that_works(tmp_path):
     run = earlier_run(tmp_path, folder := with_near_copies(tmp_path / "set"), next(iter(EARLIER)))
     write(folder, [50])

@@ -36,7 +36,19 @@ def read_images(files: Callable[[], Iterable[File]], request: Request, origin: s
     images = storage.gather((pixels.fit(image, shape)[None] for image in passes.last(decode)), (len(sizes), *shape))
     if resized := (sizes != size).any(axis=1).sum():
         log.info("%s: resized %d of %d images to %d x %d.", origin, resized, len(sizes), *size)
+    if reading.version == 1:
+        _mention_dim_files(passes)
     return images, reading
+
+
+def _mention_dim_files(passes: "_Passes") -> None:
+    """Such a run may have been trained on them, so they can't be refused."""
+    if dim := sum(passes.map(lambda file: 0 < (decoding.read_picture(file).peak or 0) < 2**12, "has_open_depth")):
+        log.warning(
+            "%s: %d images use at most 12 of their 16 bits, and this run reads them as almost black. "
+            "A run in a new folder finds their white level.",
+            *(passes.origin, dim),
+        )
 
 
 def _reading_for(passes: "_Passes") -> Reading:
