@@ -16,7 +16,7 @@ from PIL import Image
 
 import vdb_tf
 from vdb_tf import coding
-from vdb_tf.data.of_runs import data_of
+from vdb_tf.data.run_data import data_of
 
 
 def png(image: np.ndarray) -> bytes:

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 import vdb_tf
-from vdb_tf.data.of_runs import data_of
+from vdb_tf.data.run_data import data_of
 from vdb_tf.evaluation.scorer import Scorer
 
 BATCH_SIZE = 250

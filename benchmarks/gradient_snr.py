@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import vdb_tf
-from vdb_tf.data.of_runs import data_of
+from vdb_tf.data.run_data import data_of
 from vdb_tf.evaluation.gradient_noise import gradient_snr
 from vdb_tf.reporting.figures import new_figure, save_figure
 

@@ -60,3 +60,12 @@ def sample_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "sample run"
     assert main.run("train_mnist", ["--dataset=mnist_sample", "--epochs=1", f"--checkpoint_dir={folder}"]) == 0
     return folder
+
+
+@pytest.fixture
+def policy():
+    """Sets Keras's global precision for one test."""
+    import keras
+
+    yield keras.config.set_dtype_policy
+    keras.config.set_dtype_policy("float32")

@@ -13,6 +13,7 @@ DOWNWARDS = [
     "experiments",
     "serving coding",
     "training",
+    "tasks",
     "evaluation",
     "reporting",
     "model",

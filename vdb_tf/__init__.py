@@ -10,16 +10,17 @@ __version__ = "0.2.0.dev0"
 
 _HOMES = {
     "Autoencoder": "model",
+    "BottleneckRegressor": "model",
     "DeficiencyBottleneck": "model",
     "Terms": "model",
     "load_model": "model",
     "networks": "model",
     "Run": "runs.folder",
     "Settings": "runs.settings",
-    "evaluate": "evaluation.runs",
+    "evaluate": "tasks",
     "corruption_errors": "evaluation.corruption_errors",
     "evaluate_corruptions": "evaluation.robustness",
-    "score": "evaluation.scorer",
+    "score": "tasks",
     "settings_for": "training.defaults",
     "train": "training.runner",
     "predict": "serving.predictions",
@@ -28,7 +29,7 @@ _HOMES = {
     "jobs_over": "experiments.sweep",
     "sweep": "experiments.sweep",
 }
-_PACKAGES = ("coding", "corruptions", "data", "theory")
+_PACKAGES = ("coding", "corruptions", "data", "layers", "priors", "theory")
 
 
 def __getattr__(name: str) -> Any:

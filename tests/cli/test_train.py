@@ -103,3 +103,15 @@ def test_a_bad_flag_gives_one_line_that_names_it(vdb, flag, tmp_path):
     assert (code, err.count("\n")) == (2, 1)
     assert flag[2:].partition("=")[0] in err
     assert not (tmp_path / "run").exists()
+
+
+def test_train_cifar10_trains_resnet20_and_learns(vdb, tmp_path):
+    labels = np.arange(40) % 2
+    images = np.random.default_rng(0).integers(128, size=(40, 8, 8, 3), dtype=np.uint8)
+    images[..., 0] += np.uint8(127 * labels)[:, None, None]
+    np.savez(tmp_path / "red.npz", x_train=images, y_train=labels)
+    flags = f"--dataset={tmp_path / 'red.npz'}", "--batch_size=8", "--epochs=4", "--learning_rate=0.002"
+    assert vdb("train_cifar10", *flags, f"--checkpoint_dir={tmp_path / 'run'}")[0] == 0
+    run = vdb_tf.Run(tmp_path / "run")
+    assert (run.settings.network, run.settings.latent_dim, run.settings.recipe) == ("resnet20", 20, "plain")
+    assert run.history["loss_bits"].iloc[-1] < run.history["loss_bits"][0] / 2

@@ -10,7 +10,7 @@ import tensorflow as tf
 from vdb_tf import theory
 from vdb_tf.evaluation.bounds import LATENT_STEP, BoundScorer
 from vdb_tf.evaluation.gradient_noise import gradient_snr
-from vdb_tf.model import Autoencoder, Terms, objectives
+from vdb_tf.model import Autoencoder, objectives
 from vdb_tf.model.noise import Use
 
 IMAGES = np.random.default_rng(0).integers(256, size=(6, 1, 2, 1), dtype=np.uint8)
@@ -31,7 +31,9 @@ def test_the_account_is_that_of_the_same_model_on_a_grid():
         scipy.special.softmax(scipy.stats.norm.logpdf(grid, *parameters))
         for parameters in [(0, 1), (posterior.mean()[0, 0], posterior.stddev()[0, 0])]
     )
-    likelihood = np.exp(model.log_likelihood(model.decoder(grid[None, :, None].astype("float32")), x)[0])
+    likelihood = np.exp(
+        model.head.log_likelihood(model.head(grid[None, :, None].astype("float32")), x.reshape(1, -1))[0]
+    )
     exact = theory.code_lengths(prior, likelihood, q)
     account = BoundScorer(model, eval_samples=4096).score(x.repeat(4, axis=0)).account()
     assert exact.gap_bits > 0.3
@@ -49,13 +51,12 @@ def test_lengths_depend_on_neither_the_batch_size_nor_the_objective_of_training(
 def test_gradient_snr_agrees_with_backpropagating_each_draw():
     model, x, draws, m = make(), IMAGES[:1], 6, 3
     table = gradient_snr(model, x, [m], draws).set_index("objective")
-    epsilons = tf.reshape(model.epsilon(Use.SCORING, 1, draws * m), [draws, 1, m, 1])
+    epsilons = tf.reshape(model.encoder.layer.epsilon(Use.SCORING, 1, draws * m), [draws, 1, m, 1])
     for name, row in table.iterrows():
         gradients = []
         for epsilon in epsilons:
             with tf.GradientTape() as tape:
-                z = model.sample(posterior := model.encode(x), epsilon)
-                loss = objectives.get(name)(Terms(posterior, z, model.log_likelihood(model.decoder(z), x)), 1.0)
+                loss = objectives.get(name)(model.terms(x, model.head.target(x, None), epsilon), 1.0)
             gradients.append(tape.gradient(loss, model.encoder.head.bias))
         variance = np.var(gradients, axis=0, ddof=1).sum()
         signal = max(0, np.square(np.mean(gradients, axis=0)).sum() - variance / draws) ** 0.5

@@ -5,7 +5,7 @@ import vdb_tf
 from vdb_tf.data import storage
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.confusion import by_class
-from vdb_tf.evaluation.foreign import auroc
+from vdb_tf.evaluation.detection import auroc
 from vdb_tf.training import feed
 
 NAMES = np.array(["ant", "bee", "cow"])

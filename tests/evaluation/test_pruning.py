@@ -4,11 +4,11 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow_probability import distributions as tfd
 
 import vdb_tf
 from vdb_tf.cli import summary
-from vdb_tf.data import Split
-from vdb_tf.evaluation.inspection import latent_account
+from vdb_tf.evaluation.bounds import BoundScorer
 from vdb_tf.evaluation.pruning import Pruning, pruning
 from vdb_tf.model import Autoencoder
 from vdb_tf.model.optimizers import FusedAdam
@@ -33,6 +33,14 @@ def classifier(beta):
     backbone = keras.layers.Dense(16, activation="tanh")
     model = vdb_tf.DeficiencyBottleneck(backbone, 3, latent_dim=8, beta=beta, objective="vib", num_samples=4)
     return settle(model, X, Y, rate=0.1, steps=600)
+
+
+def answers(model, x, kept):
+    """With r(z) in place of e(z|x) in the dimensions that aren't kept."""
+    posterior = model.encode(x)
+    normal = tfd.Normal(np.where(kept, posterior.mean(), 0), np.where(kept, posterior.stddev(), 1))
+    noise = model.encoder.layer.fixed_noise(12) * (not isinstance(model, Autoencoder))
+    return model.head.prediction(model.terms_of(tfd.Independent(normal, 1), None, noise).decoded).numpy()
 
 
 def test_the_rates_of_known_gaussians():
@@ -63,13 +71,11 @@ def test_an_encoder_that_ignores_its_input_has_collapsed_whatever_its_rate():
 
 def test_dropping_a_classifiers_inactive_dimensions_moves_no_probability_by_more_than_a_hundredth():
     model = classifier(beta=0.1)
-    usage, posterior = pruning(model, X, batch_size=70), model.encode(X)
+    usage = pruning(model, X, batch_size=70)
     assert 0 < usage.active_units < 8
     assert usage.rate_bits.sum() == pytest.approx(vdb_tf.score(model, X, Y).rate_bits, rel=1e-4)
-    whole = model.classify(posterior).numpy()
-    assert model.classify(usage.drop_inactive(posterior)).numpy() == pytest.approx(whole, abs=0.01)
-    but_the_best = Pruning(np.where(usage.rate_bits == usage.rate_bits.max(), 0, usage.rate_bits), math.inf)
-    assert np.abs(model.classify(but_the_best.drop_inactive(posterior)) - whole).max() > 0.2
+    assert answers(model, X, usage.active) == pytest.approx(model(X).numpy(), abs=0.01)
+    assert np.abs(answers(model, X, usage.rate_bits < usage.rate_bits.max()) - model(X)).max() > 0.2
 
 
 def test_dropping_an_autoencoders_inactive_dimensions_moves_no_pixel_by_more_than_two_levels():
@@ -79,17 +85,17 @@ def test_dropping_an_autoencoders_inactive_dimensions_moves_no_pixel_by_more_tha
     usage = pruning(model, x)
     assert 0 < usage.active_units < 6
     assert model(x).numpy() == pytest.approx(x, abs=25)
-    assert model.decode(usage.drop_inactive(model.encode(x)).mean()).numpy() == pytest.approx(model(x).numpy(), abs=2)
+    assert answers(model, x, usage.active) == pytest.approx(model(x).numpy(), abs=2)
 
 
 def test_a_collapsed_run_says_so(capsys):
     model = classifier(beta=2)
-    scores = {"eval_samples": 12} | vdb_tf.score(model, X, Y).named("test") | latent_account(model, Split(X, Y))
+    scores = {"eval_samples": 12} | vdb_tf.score(model, X, Y).named("test") | pruning(model, X).named("test")
     summary.print_scores(scores)
     out = capsys.readouterr().out
     assert "Active units: 0 of 8" in out
     assert "has collapsed" in out
-    assert scores["code_lengths"]["bits_back_bits"] == pytest.approx(math.log2(3), abs=0.02)
+    assert BoundScorer(model).score(X, Y).negative_elbo_bits == pytest.approx(math.log2(3), abs=0.02)
 
 
 @pytest.mark.parametrize(("j_bits", "collapsed"), [(1.5, False), (0.01, True)])

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import scipy.special
 import scipy.stats
+import tensorflow as tf
 
 import vdb_tf
 from vdb_tf.errors import InputError
+from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.evaluation.scorer import Scorer
 from vdb_tf.evaluation.scores import calibration_error
 from vdb_tf.model.noise import Use
@@ -28,19 +30,18 @@ def noisy_model(**options):
 def test_scores_are_those_of_plain_numpy(at_m, at_l):
     model = noisy_model(num_samples=at_m, eval_samples=at_l)
     mean, sigma = model.encode(X).mean().numpy(), model.encode(X).stddev().numpy()
-    z = mean[:, None] + sigma[:, None] * model.epsilon(Use.SCORING, 40, 7).numpy()
+    z = mean[:, None] + sigma[:, None] * model.encoder.layer.epsilon(Use.SCORING, 40, 7).numpy()
     each = scipy.special.softmax(z @ model.decoder.kernel.numpy() + model.decoder.bias.numpy(), axis=2)
-    averaged, of_label = each[:, :at_l].mean(axis=1), each[np.arange(40), :, Y]
-    log_loss = -np.log2(of_label[:, :at_l].mean(axis=1)).mean()
+    averaged, of_label = model.predict(X, verbose=0), each[np.arange(40), :, Y]
     expected = {
         "accuracy": np.mean(averaged.argmax(axis=1) == Y),
         "accuracy_one_sample": np.mean(each[:, :at_l].argmax(axis=2) == Y[:, None]),
-        "log_loss_bits": log_loss,
+        "log_loss_bits": -np.log2(averaged[np.arange(40), Y]).mean(),
         "calibration_error": calibration_error(averaged.max(axis=1), averaged.argmax(axis=1) == Y),
         "entropy_bits": scipy.stats.entropy(averaged, base=2, axis=1).mean(),
         "rate_bits": ((mean**2 + sigma**2 - 1) / 2 - np.log(sigma)).sum(axis=1).mean() / np.log(2),
         "label_entropy_bits": 1.5,
-        "j_bits": 1.5 - log_loss,
+        "j_bits": 1.5 + np.log2(of_label[:, :at_l].mean(axis=1)).mean(),
         "j_at_m_bits": 1.5 + np.log2(of_label[:, :at_m].mean(axis=1)).mean(),
         "izy_bits": 1.5 + np.log2(of_label[:, :at_l]).mean(),
     }
@@ -55,9 +56,10 @@ def test_scores_depend_on_the_seed_but_not_the_batch_size():
     assert vdb_tf.score(model, X, Y, seed=1).j_bits != pytest.approx(whole["j_bits"], abs=1e-4)
 
 
-def test_each_example_has_its_own_noise():
+def test_each_example_has_its_own_noise_for_information_and_the_same_for_its_answer():
     outcomes = Scorer(noisy_model(), batch_size=4).outcomes(X[[0] * 12], Y[:12])
-    assert len(set(outcomes.log_loss_bits)) == 12
+    assert len(set(outcomes.loss_at_l_bits)) == 12
+    assert np.ptp(outcomes.log_loss_bits) < 1e-6
 
 
 def test_a_deterministic_model_has_no_rate():
@@ -72,7 +74,19 @@ def test_calibration_error_by_hand():
     assert error == pytest.approx(3 / 4 * (0.9 - 2 / 3) + 1 / 4 * 0.5)
 
 
-@pytest.mark.parametrize("labels", [Y[:-1], Y + 1, Y - 0.5])
+@pytest.mark.parametrize("labels", [Y[:-1], Y + 1, Y - 0.5, np.where(Y, Y, np.nan), np.eye(3)[Y] / 2])
 def test_labels_that_do_not_fit_are_refused(labels):
     with pytest.raises(InputError, match="labels: expected"):
         vdb_tf.score(noisy_model(), X, labels)
+
+
+@pytest.mark.parametrize(("shape", "rows"), [((28, 28, 1), 250), ((224, 224, 3), 6), ((1024, 1024, 3), 1)])
+def test_large_inputs_are_scored_a_few_at_a_time(shape, rows):
+    examples = np.broadcast_to(np.uint8(0), (300, *shape))
+    assert over_batches(lambda x, part: np.array([len(x)]), examples).max() == rows
+
+
+def test_tf32_is_off_while_scoring_and_as_it_was_afterwards():
+    is_on = tf.config.experimental.tensor_float_32_execution_enabled
+    assert not over_batches(lambda x, rows: np.array([is_on()]), X).any()
+    assert is_on()

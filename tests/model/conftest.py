@@ -32,10 +32,3 @@ def make():
 @pytest.fixture(params=["oneshot", "sequential"])
 def schedule(request):
     return {"schedule": request.param, "encoder_steps": 2}
-
-
-@pytest.fixture
-def policy():
-    """Sets Keras's global precision for one test."""
-    yield keras.config.set_dtype_policy
-    keras.config.set_dtype_policy("float32")

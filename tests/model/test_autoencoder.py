@@ -8,14 +8,16 @@ import tensorflow as tf
 import vdb_tf
 from vdb_tf.errors import InputError
 from vdb_tf.model import Autoencoder, Terms, objectives
-from vdb_tf.model.encoder import gaussian
 from vdb_tf.model.optimizers import FusedAdam
-from vdb_tf.model.pixels import Pixels
+from vdb_tf.model.pixels import PixelDistribution
+from vdb_tf.model.posteriors import Diagonal
 
 
 def test_the_likelihood_sums_to_one_over_all_images_of_two_pixels():
     random = np.random.default_rng(0)
-    pixels = Pixels(*(3 * random.normal(size=(1, 1, *shape)).astype("float32") for shape in [(16, 2), (15, 17)]))
+    pixels = PixelDistribution(
+        *(3 * random.normal(size=(1, 1, *shape)).astype("float32") for shape in [(16, 2), (15, 17)])
+    )
     every_image = np.indices((256, 256)).reshape(2, -1).T
     probabilities = np.exp(pixels.log_prob(every_image)[:, 0], dtype=np.float64)
     assert probabilities.sum() == pytest.approx(1, abs=1e-5)
@@ -25,7 +27,7 @@ def test_the_likelihood_sums_to_one_over_all_images_of_two_pixels():
 def test_iwae_is_the_log_of_the_mean_importance_weight():
     random = np.random.default_rng(0)
     parameters, z, log_likelihood = (random.normal(size=s).astype("float32") for s in [(5, 4), (5, 3, 2), (5, 3)])
-    posterior = gaussian(tf.constant(parameters + np.float32([0, 0, 5, 5])))
+    posterior = Diagonal(2)(tf.constant(parameters + np.float32([0, 0, 5, 5])))
     log_q = scipy.stats.norm.logpdf(z, parameters[:, None, :2], np.logaddexp(0, parameters[:, None, 2:]))
     log_weights = log_likelihood + (scipy.stats.norm.logpdf(z) - log_q).sum(axis=2)
     losses = objectives.iwae(Terms(posterior, tf.constant(z), tf.constant(log_likelihood)), 1.0)
@@ -57,7 +59,7 @@ def test_images_scaled_to_one_are_refused_rather_than_taken_for_blank(digits):
     model = Autoencoder(width=2, latent_dim=2)
     images = digits.test.images[:2]
     np.testing.assert_array_equal(model(images.astype("float32")), model(images))
-    with pytest.raises(tf.errors.InvalidArgumentError, match="whole numbers from 0 to 255"):
+    with pytest.raises(InputError, match="from 0 to 255"):
         model(images / 255)
 
 

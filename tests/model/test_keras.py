@@ -23,7 +23,7 @@ def test_an_unbuilt_model_learns_from_tf_data(xy, schedule, capsys):
         prefix + name for prefix in ("", "val_") for name in ("loss", "accuracy", "top2", "rate_bits")
     }
     model.summary()
-    assert "GaussianEncoder" in capsys.readouterr().out
+    assert "(Encoder)" in capsys.readouterr().out
 
 
 def test_fit_reshuffles_arrays_every_epoch_and_holds_out_the_last_rows():
@@ -135,8 +135,6 @@ def test_a_bad_argument_is_refused_by_name(name, value):
 
 
 def test_common_slips_get_a_clear_message(make, xy):
-    with pytest.raises(InputError, match="one-hot"):
-        make().fit(xy[0], np.eye(3)[xy[1]], verbose=0)
     with pytest.raises(InputError, match="objective is its loss"):
         make(compile_options={"loss": "mse"})
     with pytest.raises(InputError, match="use_ema"):

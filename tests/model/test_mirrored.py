@@ -20,7 +20,7 @@ def test_two_devices_give_the_gradients_of_one(make, xy, schedule, strategy):
     with strategy.scope():
         two = make(keras.optimizers.SGD(0.5), **schedule)
     for model in (one, two):
-        model.epsilon = lambda *_, **__: table
+        model.encoder.layer.epsilon = lambda *_, **__: table
         model.fit(xy[0][:43], xy[1][:43], batch_size=14, verbose=0)  # The last batch leaves one replica empty.
     assert two.step.numpy() == 4
     for ours, theirs in zip(two.get_weights(), one.get_weights(), strict=True):

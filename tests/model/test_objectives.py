@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from vdb_tf.errors import InputError
 from vdb_tf.model import Terms, load_model, objectives
-from vdb_tf.model.encoder import gaussian, rate_of
+from vdb_tf.model.posteriors import Diagonal
 
 EPSILON = np.random.default_rng(1).normal(size=(48, 3, 4))
 
@@ -46,7 +46,7 @@ def numpy_gradients(objective, weights, x, y):
 def test_a_step_has_the_loss_and_gradient_of_plain_numpy(make, xy, objective, xla):
     model = make(keras.optimizers.SGD(1.0), {"jit_compile": xla}, objective=objective)
     if objective != "deterministic":
-        model.epsilon = lambda *_, **__: tf.constant(EPSILON, tf.float32)
+        model.encoder.layer.epsilon = lambda *_, **__: tf.constant(EPSILON, tf.float32)
     before = [weight.numpy().astype(float) for weight in model.trainable_weights]
     loss = model.train_on_batch(*xy, return_dict=True)["loss"]
     assert loss == pytest.approx(numpy_loss(objective, before, *xy), rel=1e-5)
@@ -58,7 +58,7 @@ def test_a_step_has_the_loss_and_gradient_of_plain_numpy(make, xy, objective, xl
 
 def random_terms(seed, samples):
     random = np.random.default_rng(seed)
-    posterior = gaussian(tf.constant(random.normal(2, 2, size=(20, 6)), tf.float32))
+    posterior = Diagonal(3)(tf.constant(random.normal(2, 2, size=(20, 6)), tf.float32))
     return Terms(posterior, None, tf.constant(-random.exponential(3, size=(20, samples)), tf.float32))
 
 
@@ -67,12 +67,6 @@ def test_vdb_equals_vib_at_one_sample_and_is_below_it_at_more(seed):
     one, many = random_terms(seed, 1), random_terms(seed, 2 + seed)
     np.testing.assert_allclose(objectives.vdb(one, 0.3), objectives.vib(one, 0.3), rtol=1e-6)
     assert np.all(objectives.vdb(many, 0.3) < objectives.vib(many, 0.3))  # Jensen: the logarithm is concave.
-
-
-def test_the_analytic_rate_agrees_with_monte_carlo():
-    posterior = gaussian(tf.constant([[1.0, -2.0, 5.0, 3.0], [0.0, 0.5, 7.0, 4.0]]))
-    z = tf.transpose(posterior.sample(200_000, seed=(0, 0)), [1, 0, 2])
-    np.testing.assert_allclose(np.mean(Terms(posterior, z, None).log_ratio, axis=1), rate_of(posterior), atol=0.02)
 
 
 @pytest.mark.parametrize("extreme", ["raw scale of -200", "logits of 1e4"])

@@ -46,3 +46,22 @@ def test_what_changes_the_weights_changes_the_name():
 def test_the_command_gives_only_what_differs_and_keeps_text_as_text():
     assert Settings("cifar10", num_samples=1).command() == "vdb train_cifar10 --num_samples=1"
     assert shlex.split(Settings(tag="$(x) 'y'").command()) == ["vdb", "train_mnist", "--tag=$(x) 'y'"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"dataset": "mnist_sample", "image_size": 14},
+        {"network": "autoencoder", "image_size": 14, "prior": "mixture"},
+        {"recipe": "augmented", "augment": "none", "learning_rate": 1e-4},
+        {"posterior": "full", "latent_dim": 256, "target_rate_bits": 9},
+        {"dataset": "mine.npz", "task": "regression", "decoder": "linear"},
+    ],
+    ids=str,
+)
+def test_the_printed_command_gives_the_same_settings(given, vdb, monkeypatch):
+    received = []
+    monkeypatch.setattr("vdb_tf.cli.training.run", lambda flags, settings: received.append(settings))
+    monkeypatch.setattr("vdb_tf.training.defaults.settings_for", lambda given, *_, **__: Settings(**given))
+    assert vdb(*shlex.split(Settings(**given).command())[1:])[0] == 0
+    assert received == [Settings(**given)]

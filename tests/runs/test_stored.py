@@ -27,6 +27,9 @@ def test_the_model_gives_the_stored_scores(stored):
     run = vdb_tf.Run.trained(stored / "run")
     scores = vdb_tf.evaluate(run.path)
     tested = {name: value for name, value in run.metrics.items() if name.startswith("test_")}
+    if run.config["format_version"] == 1:  # It scored predictions with other noise than `predict` uses.
+        for name in ("test_accuracy", "test_calibration_error", "test_log_loss_bits", "test_entropy_bits"):
+            assert scores[name] == pytest.approx(tested.pop(name), abs=0.005)
     assert {name: scores[name] for name in tested} == pytest.approx(tested, rel=1e-4)
     assert vdb_tf.predict(run.path, ["mnist_sample"])["rate_bits"].mean() == pytest.approx(13.88, abs=0.01)
 

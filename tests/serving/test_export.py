@@ -45,7 +45,7 @@ def test_the_cpp_loader_gives_the_models_answers(exported, serve):
     model, version, images = exported
     answers, code = serve(version, images=images), serve(version, "encode", images=images)
     posterior = model.encode(images)
-    probabilities = model.classify(posterior).numpy()
+    probabilities = model(images).numpy()
     np.testing.assert_allclose(answers["probabilities"], probabilities, atol=1e-5)
     assert answers["label"].tolist() == answers["class_name"].astype(int).tolist() == probabilities.argmax(1).tolist()
     np.testing.assert_allclose(answers["entropy_bits"], scipy.stats.entropy(probabilities, base=2, axis=1), atol=1e-5)

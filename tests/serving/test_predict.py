@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import vdb_tf
 from vdb_tf.reporting.predictions import write_predictions
 from vdb_tf.serving.predictions import predict
 
@@ -57,9 +58,8 @@ def test_a_bad_flag_gives_one_line(vdb, sample_run, flags, cause):
 
 @pytest.mark.parametrize(("command", "flag"), [("predict", "--input"), ("export_model", "--export_dir")])
 def test_an_autoencoder_is_refused(vdb, sample_run, tmp_path, command, flag):
-    for name in ("model.keras", "metrics.json"):
+    for name in ("config.json", "metrics.json"):
         shutil.copy(sample_run / name, tmp_path)
-    config = (sample_run / "config.json").read_text()
-    (tmp_path / "config.json").write_text(config.replace('"mlp"', '"autoencoder"'))
+    vdb_tf.Autoencoder((2, 2, 1), width=2).save(tmp_path / "model.keras")
     code, _, err = vdb(command, "--checkpoint_dir", tmp_path, flag, tmp_path)
     assert (code, err.count("\n"), "an autoencoder's" in err) == (2, 1, True)

@@ -4,8 +4,9 @@ import keras
 import numpy as np
 import pytest
 
+import vdb_tf
 from vdb_tf.errors import InputError
-from vdb_tf.model import networks
+from vdb_tf.model import layers, networks
 from vdb_tf.runs.settings import Settings
 from vdb_tf.training.defaults import settings_for
 
@@ -55,9 +56,26 @@ def test_resnet20_refuses_vectors():
 
 def test_features_are_standardised_by_all_the_batches_so_far():
     x = np.float32(np.random.default_rng(0).normal([1000, 0, 7], [1, 1e-5, 0], size=(6, 10, 3)))
-    layer = networks.Standardization()
+    layer = layers.Standardization()
     for batch in x:
         layer(batch, training=True)
     x = x.reshape(-1, 3).astype(np.float64)
     np.testing.assert_allclose(layer(x)[:, :2], ((x - x.mean(axis=0))[:, :2] / x.std(axis=0)[:2]), atol=2e-3)
     assert layer(x + 1).numpy()[0, 1:].tolist() == [10, 0]
+
+
+def test_the_defaults_tell_left_from_right(tmp_path):
+    y = np.arange(40) % 2
+    x = np.random.default_rng(0).integers(60, size=(40, 8, 8, 3), dtype=np.uint8)
+    x[np.arange(40), :, 3 + y] = 255  # A shift by one pixel would change the class, as would a mirror.
+    np.savez(tmp_path / "sides.npz", x_train=x, y_train=y)
+    settings = settings_for({"dataset": str(tmp_path / "sides.npz"), "network": "mlp", "epochs": 10, "latent_dim": 4})
+    assert vdb_tf.train(settings, checkpoint_dir=tmp_path / "run").metrics["test_log_loss_bits"] < 0.05
+
+
+def test_a_run_keeps_the_defaults_that_it_began_with(dataset, tmp_path):
+    given = {"dataset": dataset(20, 5), "epochs": 1, "latent_dim": 2}
+    run = vdb_tf.train(settings_for(given | {"recipe": "augmented"}), checkpoint_dir=tmp_path / "run")
+    assert vdb_tf.train(settings_for(given), checkpoint_dir=run.path).settings.recipe == "augmented"
+    with pytest.raises(InputError, match="recipe is 'augmented', not 'cosine'"):
+        vdb_tf.train(settings_for(given | {"recipe": "cosine"}), checkpoint_dir=run.path)

@@ -185,3 +185,22 @@ def test_the_saved_model_is_float32_and_is_the_one_that_was_scored(train, digits
     assert scores.rate_bits == pytest.approx(run.metrics["test_rate_bits"], rel=1e-6)
     assert scores.rate_bits != pytest.approx(run.history["test_rate_bits"].iloc[-1], rel=1e-6)
     assert json.loads(run.config_path.read_text())["settings"]["precision"] == "mixed_bfloat16"
+
+
+@pytest.mark.parametrize("keep", [0, -200])
+def test_a_history_that_was_cut_short_is_refused_and_then_made_anew(train, keep):
+    run = train()
+    whole = run.history_path.read_bytes()
+    run.history_path.write_bytes(whole[:keep])
+    with pytest.raises(InputError, match=r"history\.csv"):
+        run.history  # noqa: B018
+    assert train().history_path.read_bytes() == whole
+
+
+def test_a_checkpoint_is_matched_by_name_and_not_by_order(train):
+    run = train("shuffled", epochs=1)
+    with np.load(run.checkpoint_path) as saved:
+        arrays = {name: saved[name] for name in sorted(saved.files)}
+    assert {"step", "decoder/1/bias", "optimizer0/decoder/1/bias/velocity", "average/decoder/1/bias"} < arrays.keys()
+    np.savez(run.checkpoint_path, **arrays)
+    np.testing.assert_equal(weights(train("shuffled")), weights(train("unbroken")))

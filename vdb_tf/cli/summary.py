@@ -11,8 +11,12 @@ _ROWS = {
     "accuracy": ("Accuracy, L = {L}", ".2%"),
     "accuracy_one_sample": ("Accuracy, one sample", ".2%"),
     "calibration_error": ("Calibration error", ".2%"),
+    "rmse": ("Root mean squared error", ".4g"),
+    "mae": ("Mean absolute error", ".4g"),
+    "r2": ("Variance explained, R²", ".4f"),
     "log_loss_bits": ("Log-loss (bits)", ".4f"),
     "rate_bits": ("Rate, at least I(Z;X) (bits)", ".1f"),
+    "residual_bits": ("Residual, at least I(Z;X|Y) (bits)", ".2f"),
     "j_bits": ("J(Z;Y), L = {L} (bits)", ".4f"),
     "izy_bits": ("VIB bound on I(Z;Y) (bits)", ".4f"),
     "label_entropy_bits": ("H(Y) (bits)", ".4f"),
@@ -42,7 +46,7 @@ def print_scores(metrics: dict[str, Any]) -> None:
     if "test_active_units" in metrics:
         out.print(f"\nActive units: {metrics['test_active_units']} of {metrics['latent_dim']}.")
     if metrics.get("test_collapsed"):
-        out.print("This run has collapsed: z says next to nothing about the image. Try a lower --beta.")
+        out.print("This run has collapsed: z says next to nothing about the input. Try a lower --beta.")
     elif "train_j_bits" in metrics and metrics["train_j_bits"] < LEAST_J_SHARE * metrics["train_label_entropy_bits"]:
         out.print(
             "This run has collapsed, or has yet to learn: J(Z;Y) is near zero. Try a lower --beta or more --epochs."
@@ -68,6 +72,8 @@ def epoch_line(row: dict[str, Any], epochs: int) -> str:
     rate = f"rate {number(of['rate_bits'], '.1f')} bits"
     if "accuracy" in of:
         scores = f"accuracy {of['accuracy']:.2%}, {rate}, J {of['j_bits']:.3f} bits"
+    elif "rmse" in of:
+        scores = f"RMSE {of['rmse']:.4g}, log-loss {of['log_loss_bits']:.3f} bits, {rate}"
     else:
         scores = f"negative ELBO {of['negative_elbo_bits_per_pixel']:.4f} bits per pixel, {rate}"
     return f"Epoch {row['epoch']:>{len(str(epochs))}}/{epochs}  {split}: {scores}"

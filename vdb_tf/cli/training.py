@@ -35,7 +35,7 @@ def run(flags: absl_flags.FlagValues, settings: Settings) -> None:
     def show(progress: Progress) -> None:
         bar.update(progress.step, progress.total_steps)
         if progress.row:
-            out.print(summary.epoch_line(progress.row, settings.epochs), f" {bar.remaining}")
+            out.print(summary.epoch_line(progress.row, progress.epochs), f" {bar.remaining}")
 
     with Bar() as bar:
         trained = train(
@@ -47,6 +47,10 @@ def run(flags: absl_flags.FlagValues, settings: Settings) -> None:
         )
     metrics = trained.metrics
     summary.print_scores(metrics)
+    if (target := settings.target_rate_bits) and abs(metrics["train_rate_bits"] / target - 1) > 0.05:
+        out.print(
+            f"\nThe rate missed its target of {target:g} bits: it needs more epochs, or is out of this model's reach."
+        )
     if metrics["eval_samples"] != settings.eval_samples:
         out.print(f"\nThese are the stored scores. For L = {settings.eval_samples}, run evaluate with --eval_samples.")
     out.print(f"\nTraining to epoch {metrics['epochs']} took {metrics['seconds']:.0f} s. The run's files:")

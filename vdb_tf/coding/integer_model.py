@@ -11,6 +11,8 @@ from vdb_tf.coding.fixed_point import GRID, ONE, Dense, gaussian_logits, softmax
 from vdb_tf.errors import InputError
 from vdb_tf.model import Autoencoder
 from vdb_tf.model.pixels import BANDS, FEATURES, LEVELS, SHADES
+from vdb_tf.model.posteriors import Diagonal
+from vdb_tf.model.priors import Standard
 
 
 class IntegerModel:
@@ -24,8 +26,15 @@ class IntegerModel:
     def __init__(self, model: Autoencoder) -> None:
         if not isinstance(model, Autoencoder):
             raise InputError(f"model: expected an autoencoder, from train_autoencoder; received {type(model).__name__}")
+        layer = model.encoder.layer
+        posterior = layer.posterior
+        if type(layer.prior) is not Standard or type(posterior) is not Diagonal or posterior.initial_stddev:
+            raise InputError(
+                "model: the coder expects the standard prior, a diagonal posterior and the default initial_stddev; "
+                f"received {type(layer.prior).__name__.lower()}, {posterior.name} and {posterior.initial_stddev}"
+            )
         self.image_shape = model.image_shape
-        self._encoder = _rounded(*model.encoder.backbone.hidden, model.encoder.head)
+        self._encoder = _rounded(*model.encoder.backbone.hidden, layer.dense)
         self._decoder = _rounded(*model.decoder.hidden, model.decoder.head)
         self._mixing = Dense(model.decoder.mixing.numpy().T, np.zeros(BANDS))
         standard = gaussian_logits(np.zeros(model.latent_dim, np.int64), np.full(model.latent_dim, ONE))

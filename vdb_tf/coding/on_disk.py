@@ -15,7 +15,6 @@ from vdb_tf.data.idx import read_idx
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
 from vdb_tf.runs.folder import Run
-from vdb_tf.training import earlier_models
 
 Location = str | Path
 
@@ -70,7 +69,7 @@ def decompress_file(
 
 def _decompress_with(run: Run, content: bytes, on_progress: OnProgress) -> np.ndarray:
     refusals = []
-    for model_path in (run.model_path, *earlier_models.of(run)):
+    for model_path in (run.model_path, *run.earlier_models):
         try:
             return decompress(load_model(model_path), content, on_progress)
         except WrongModelError as error:

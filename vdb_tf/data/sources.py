@@ -7,7 +7,7 @@ import logging
 import os
 from pathlib import Path
 
-from vdb_tf import files
+from vdb_tf import checks, files
 from vdb_tf.data import arrays, folders, pixels
 from vdb_tf.data.dataset import CLASSIFICATION, REGRESSION, TASKS, Dataset, Labelled, Request, Split
 from vdb_tf.data.pixels import Shape
@@ -16,7 +16,6 @@ from vdb_tf.data.reading import FIRST_READING
 from vdb_tf.data.sample import read_sample
 from vdb_tf.data.splitting import divide
 from vdb_tf.errors import InputError, VdbError
-from vdb_tf.runs import checks
 from vdb_tf.runs.settings import Settings
 
 SAMPLE = "mnist_sample"

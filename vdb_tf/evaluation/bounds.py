@@ -8,11 +8,10 @@ import numpy as np
 import scipy.special
 import tensorflow as tf
 
-from vdb_tf import checks
 from vdb_tf.errors import InputError
-from vdb_tf.model import Autoencoder, Terms
+from vdb_tf.evaluation.scorer import BITS, BaseScorer
+from vdb_tf.model import Autoencoder
 from vdb_tf.model.bottleneck import Bottleneck
-from vdb_tf.model.noise import Use
 
 LATENT_STEP = 1 / 32  # To be sent, z must be rounded. This is the grid of the coder.
 DECODED_AT_ONCE = 250
@@ -58,54 +57,45 @@ class Bounds:
         }
 
 
-class BoundScorer:
-    """Scores one model many times, with separate, seeded noise for each example. The options are as for `Scorer`."""
+def description_length(model: Bottleneck, bounds: Bounds, examples: int) -> dict[str, float]:
+    """The account for one example, then the total for all of them with the weights sent first, as they are stored."""
+    weights = 8 * sum(weight.numpy().nbytes for weight in model.weights if weight is not model.step)
+    data = examples * bounds.negative_elbo_bits
+    return bounds.account() | {"data_bits": data, "weights_bits": weights, "total_bits": data + weights}
 
-    def __init__(
-        self, model: Bottleneck, *, eval_samples: int | None = None, seed: int | None = None, batch_size: int = 250
-    ) -> None:
+
+class BoundScorer(BaseScorer):
+    """Code lengths for a classifier's labels, or for an autoencoder's images."""
+
+    def __init__(self, model: Bottleneck, **options: Any) -> None:
         if not model.stochastic:
             raise InputError("model: expected one with a rate, received one with the deterministic objective")
-        self.model = model
-        self.eval_samples = model.eval_samples if eval_samples is None else checks.size("eval_samples", eval_samples)
-        self.seed = model.seed if seed is None else checks.seed(seed)
-        self._batch_size = min(checks.integer("batch_size", batch_size), max(1, DECODED_AT_ONCE // self.eval_samples))
-        self._encode = tf.function(self._encoded, reduce_retracing=True, autograph=False)
-        self._decode = tf.function(self._decoded, reduce_retracing=True, autograph=False)
+        super().__init__(model, **options)
+        self._samples = self.eval_samples
+        self._batch_size = min(self._batch_size, max(1, DECODED_AT_ONCE // self.eval_samples))
 
-    def score(self, images: np.ndarray, labels: Any = None) -> Bounds:
+    def score(self, images: Any, labels: Any = None) -> Bounds:
         lengths = self.lengths(images, labels)
         means = {name: float(column.mean(dtype=np.float64)) for name, column in lengths._asdict().items()}
         return Bounds(**means, num_pixels=math.prod(images.shape) // len(lengths.rate_bits))
 
-    def lengths(self, images: np.ndarray, labels: Any = None) -> Lengths:
+    def lengths(self, images: Any, labels: Any = None) -> Lengths:
         if isinstance(self.model, Autoencoder):
             images = self.model.checked(images)
-            labels = np.zeros(len(images), np.int64)
-        if labels is None or not 0 < len(images) == len(labels):
-            received = None if labels is None else len(labels)
-            raise InputError(f"labels: expected one for each of {len(images)} examples, received {received}")
-        size, labels = self._batch_size, np.asarray(labels)
-        batches = [
-            self._batch(np.asarray(images[start : start + size]), labels[start : start + size], start)
-            for start in range(0, len(images), size)
-        ]
-        return Lengths(*(np.concatenate(column) / math.log(2) for column in zip(*batches, strict=True)))
+            return self._run(images, np.zeros(len(images), np.int32), self._in_parts)
+        return self._run(images, self._targets(images, labels), self._in_parts)
 
-    def _batch(self, x: np.ndarray, y: np.ndarray, first_row: int) -> tuple[np.ndarray, ...]:
-        """The fields of `Lengths`, in nats."""
-        z, log_ratio, rate, entropy = (part.numpy() for part in self._encode(x, np.int64(first_row)))
-        parts = np.array_split(z, math.ceil(self.eval_samples / DECODED_AT_ONCE), axis=1)
-        log_likelihood = np.concatenate([self._decode(part, x, y) for part in parts], axis=1, dtype=np.float64)
+    def _in_parts(self, x: np.ndarray, y: np.ndarray, epsilon: tf.Tensor) -> Lengths:
+        parts = np.array_split(epsilon, math.ceil(self.eval_samples / DECODED_AT_ONCE), axis=1)
+        columns = zip(*(self._compiled(x, y, part) for part in parts), strict=True)
+        rate, entropy, log_likelihood, log_ratio = (np.hstack(column, dtype=np.float64) for column in columns)
         log_evidence = scipy.special.logsumexp(log_likelihood - log_ratio, axis=1, b=1 / self.eval_samples)
-        return rate, -log_likelihood.mean(axis=1), entropy, -log_evidence
+        nats = rate.mean(axis=1), -log_likelihood.mean(axis=1), entropy[:, 0], -log_evidence
+        return Lengths(*(BITS * column for column in nats))
 
-    def _encoded(self, x: tf.Tensor, first_row: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        model, posterior = self.model, self.model.encode(x)
-        epsilon = model.epsilon(Use.SCORING, tf.shape(x)[0], self.eval_samples, seed=self.seed, first_row=first_row)
-        terms = Terms(posterior, model.sample(posterior, epsilon), log_likelihood=None)
-        entropies = tf.maximum(posterior.distribution.entropy() - math.log(LATENT_STEP), 0.0)
-        return terms.z, terms.log_ratio, terms.rate, tf.reduce_sum(entropies, axis=1)
-
-    def _decoded(self, z: tf.Tensor, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-        return self.model.log_likelihood(self.model.decoder(z), x, y)
+    def _of_batch(self, x: tf.Tensor, y: tf.Tensor, epsilon: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        terms = self.model.terms(x, self.model.head.target(x, y), epsilon)
+        steps = self.model.encoder.layer.posterior.widths(terms.posterior) / LATENT_STEP
+        entropies = tf.maximum(tf.math.log(steps * math.sqrt(2 * math.pi * math.e)), 0.0)
+        entropy = tf.reduce_sum(entropies, axis=1, keepdims=True)
+        return terms.rates["rate"][:, None], entropy, terms.log_likelihood, terms.log_ratio

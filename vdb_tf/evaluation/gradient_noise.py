@@ -10,7 +10,6 @@ from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.bounds import DECODED_AT_ONCE
 from vdb_tf.model import Autoencoder, Terms, objectives
-from vdb_tf.model.encoder import gaussian
 from vdb_tf.model.noise import Use
 
 
@@ -28,7 +27,9 @@ def gradient_snr(
     total = checks.integer("draws", draws, minimum=2) * max(checks.size("num_samples", m) for m in num_samples)
     rows = []
     for index, image in enumerate(model.checked(images)):
-        sampled = _Sampled(model, image[None], model.epsilon(Use.SCORING, 1, total, seed=seed, first_row=index))
+        sampled = _Sampled(
+            model, image[None], model.encoder.layer.epsilon(Use.SCORING, 1, total, seed, first_row=index)
+        )
         for name in ("vdb", "vib", "iwae"):
             for m in num_samples:
                 gradients = sampled.gradients(objectives.get(name), m).astype(np.float64)
@@ -43,15 +44,17 @@ class _Sampled:
     """Many samples of z for one image, with log d(x|z) and its slope at each. So each is decoded only once."""
 
     def __init__(self, model: Autoencoder, x: np.ndarray, epsilon: tf.Tensor) -> None:
-        self._model, self._epsilon, self._parameters = model, epsilon[0], model.encoder(x)
-        z = model.sample(gaussian(self._parameters), epsilon)
+        self._model, self._epsilon, self._gaussian = model, epsilon[0], model.encoder.layer.posterior
+        self._parameters = model.encoder.layer.dense(model.encoder(x))
+        z = self._gaussian.sample(self._gaussian(self._parameters), epsilon)
         parts = [self._decode(z[:, at : at + DECODED_AT_ONCE], x) for at in range(0, z.shape[1], DECODED_AT_ONCE)]
         self._log_likelihood, self._slope = (tf.concat(column, axis=1)[0] for column in zip(*parts, strict=True))
 
     def _decode(self, z: tf.Tensor, x: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
+        head = self._model.head
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(z)
-            log_likelihood = self._model.log_likelihood(self._model.decoder(z), x)
+            log_likelihood = head.log_likelihood(head(z), head.target(x, None))
         return log_likelihood, tape.gradient(log_likelihood, z)
 
     def gradients(self, objective: objectives.Objective, m: int) -> np.ndarray:
@@ -64,8 +67,8 @@ class _Sampled:
         parameters = tf.repeat(self._parameters, groups, axis=0)
         with tf.GradientTape() as tape:
             tape.watch(parameters)
-            posterior = gaussian(parameters)
-            z = self._model.sample(posterior, epsilon)
+            posterior = self._gaussian(parameters)
+            z = self._gaussian.sample(posterior, epsilon)
             tangent = log_likelihood + tf.reduce_sum(slope * (z - tf.stop_gradient(z)), axis=2)
-            losses = objective(Terms(posterior, z, tangent), self._model.beta)
+            losses = objective(Terms(posterior, z, tangent, self._model.prior), self._model.beta)
         return tape.gradient(losses, parameters).numpy()

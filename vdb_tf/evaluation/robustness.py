@@ -10,7 +10,7 @@ from vdb_tf import checks
 from vdb_tf import corruptions as benchmarks
 from vdb_tf.corruptions.benchmarks import benchmark_named
 from vdb_tf.data import Split
-from vdb_tf.data.of_runs import data_of
+from vdb_tf.data.run_data import data_of
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.corruption_errors import run_errors
 from vdb_tf.reporting import robustness as reports

@@ -43,19 +43,19 @@ def benchmark_for(dataset: str, input_shape: tuple[int, ...]) -> str:
 
 
 def by_content(settings: Settings) -> Settings:
-    """The settings as a run stores them: a backbone counts by its content, and not by the name of its file."""
-    if not settings.network.endswith(".keras"):
+    """The settings as a run stores them: a backbone or a decoder counts by its content, not by its file's name."""
+    if not _files_of(settings):
         return settings
     from vdb_tf.training.building import Blueprint
 
-    return Blueprint(_with_full_backbone_path(settings)).settings
+    return Blueprint(_with_full_paths(settings)).settings
 
 
 def task_for(job: Job, folder: Path, data_dir: Path) -> Callable[[], Record]:
     """What a worker calls. It finds the same files in any working directory, as on another node of a cluster."""
     own = path_of(job.settings.dataset)
     location = str(own.absolute()) if own else job.settings.dataset
-    job = dataclasses.replace(job, settings=_with_full_backbone_path(job.settings))
+    job = dataclasses.replace(job, settings=_with_full_paths(job.settings))
     return functools.partial(perform, job, location, folder, data_dir)
 
 
@@ -85,10 +85,13 @@ def _perform(job: Job, location: str, folder: Path, data_dir: Path) -> Record:
     return Record.of(run, report, _posteriors(run, dataset.test) if settings.latent_dim == 2 else None)
 
 
-def _with_full_backbone_path(settings: Settings) -> Settings:
-    if not settings.network.endswith(".keras"):
-        return settings
-    return dataclasses.replace(settings, network=str(Path(settings.network).expanduser().absolute()))
+def _files_of(settings: Settings) -> dict[str, str]:
+    return {name: value for name in ("network", "decoder") if (value := getattr(settings, name)).endswith(".keras")}
+
+
+def _with_full_paths(settings: Settings) -> Settings:
+    full: dict[str, Any] = {name: str(Path(file).expanduser().absolute()) for name, file in _files_of(settings).items()}
+    return dataclasses.replace(settings, **full)
 
 
 def _posteriors(run: Run, test: data.Split) -> dict[str, list[Any]]:

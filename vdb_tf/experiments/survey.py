@@ -11,7 +11,8 @@ from vdb_tf.experiments.jobs import METHOD, Job, by_content
 from vdb_tf.runs.records import run_id
 from vdb_tf.runs.settings import Settings
 
-_OF_TRAINING = (*METHOD, "latent_dim", "recipe", "epochs", "batch_size", "learning_rate", "precision", "eval_samples")
+_OF_TRAINING = {*METHOD, "latent_dim", "recipe", "epochs", "batch_size", "learning_rate", "precision", "eval_samples"}
+_OF_TRAINING |= {"augment", "prior", "posterior", "decoder", "target_rate_bits", "beta_warmup", "initial_stddev"}
 
 
 class Facts(NamedTuple):

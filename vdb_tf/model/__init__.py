@@ -1,9 +1,21 @@
-"""The method: the Gaussian encoder, the objectives, the schedules, and the networks of the paper."""
+"""The method. A model is a backbone, the bottleneck layer and a head.
+
+| To find                                   | Open                                               |
+|-------------------------------------------|----------------------------------------------------|
+| Eq. 5, and the other objectives           | `objectives.py`                                    |
+| The forward pass, and the two schedules   | `bottleneck.py`                                    |
+| The layer, and its three parts            | `bottleneck_layer.py`; `posteriors.py`, `priors.py`, `rate_control.py` |
+| d(y|z) for classes, numbers and pixels    | `heads.py`, `pixels.py`                            |
+| The three models                          | `classifier.py`, `regressor.py`, `autoencoder.py`  |
+| What counts as a valid input              | `inputs.py`                                        |
+| The paper's backbones                     | `networks.py`                                      |
+"""
 
 from vdb_tf.model import networks
 from vdb_tf.model.autoencoder import Autoencoder
 from vdb_tf.model.classifier import DeficiencyBottleneck
 from vdb_tf.model.objectives import Terms
+from vdb_tf.model.regressor import BottleneckRegressor
 from vdb_tf.model.saving import load_model
 
-__all__ = ["Autoencoder", "DeficiencyBottleneck", "Terms", "load_model", "networks"]
+__all__ = ["Autoencoder", "BottleneckRegressor", "DeficiencyBottleneck", "Terms", "load_model", "networks"]

@@ -1,7 +1,7 @@
 """The unsupervised deficiency bottleneck that the paper's discussion proposes: Eq. 5 with the image as its label."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from vdb_tf import checks
 from vdb_tf.errors import InputError
-from vdb_tf.model import objectives
 from vdb_tf.model.bottleneck import Bottleneck
-from vdb_tf.model.pixels import LEVELS, PixelDecoder, histogram
+from vdb_tf.model.objectives import Terms
+from vdb_tf.model.pixels import LEVELS, Pixels, histogram
 
 MAX_PIXELS = 64 * 64 * 3  # The networks are dense, so their size grows with the image's.
 
@@ -32,7 +32,7 @@ class PixelBackbone(keras.layers.Layer):
             shape = layer.compute_output_shape(shape)
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        pixels = _flat(images)
+        pixels = tf.reshape(tf.cast(images, tf.float32), [-1, math.prod(images.shape[1:])])
         counts = histogram(pixels)
         x = tf.concat([pixels / LEVELS, counts / (counts + 2)], axis=1)
         for layer in self.hidden:
@@ -56,33 +56,28 @@ class Autoencoder(Bottleneck):
         **kwargs: As for `DeficiencyBottleneck`, but by default K = 64, β = 1 and M = 1.
     """
 
-    decoder: PixelDecoder
-
     def __init__(self, image_shape: tuple[int, ...] = (28, 28, 1), width: int = 512, **kwargs: Any) -> None:
         if len(image_shape) != 3 or not 0 < math.prod(image_shape) <= MAX_PIXELS:
             raise InputError(
                 f"image_shape: expected (height, width, channels) with at most {MAX_PIXELS:,} values, "
                 f"received {tuple(image_shape)}"
             )
-        backbone = PixelBackbone(checks.size("width", width), dtype=kwargs.get("dtype"))
-        super().__init__(backbone, **_DEFAULTS | kwargs)
+        dtype = kwargs.get("dtype")
+        backbone = PixelBackbone(checks.size("width", width), dtype=dtype)
+        super().__init__(backbone, lambda: Pixels(tuple(image_shape), width, dtype=dtype), **_DEFAULTS | kwargs)
         if not self.stochastic:
             raise InputError("objective: expected one with a rate, as an autoencoder needs; received 'deterministic'")
         self.image_shape, self.width = tuple(image_shape), width
-        self.decoder = PixelDecoder(math.prod(image_shape), width, dtype=self.dtype_policy, name="decoder")
         self.build((None, *image_shape))
+        self.contract.expect_range(0, 255)
 
-    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
-        """Reconstructions: the expected image at the encoder's mean."""
-        return self.decode(self.encode(x, training).mean())
+    def predict_terms(self, x: Any, eval_samples: int | None = None) -> Terms:
+        """A reconstruction is the expected image at the encoder's mean."""
+        return self.terms(x, None, tf.zeros([1, 1, self.latent_dim]))
 
     def decode(self, z: Any) -> tf.Tensor:
         """The mean of d(x|z), from 0 to 255: [N, K] to [N, height, width, channels]."""
-        return tf.reshape(self.decoder.distribution(self.decoder(z[:, None])).mean(), [-1, *self.image_shape])
-
-    def log_likelihood(self, decoded: tf.Tensor, x: tf.Tensor, y: tf.Tensor | None = None) -> tf.Tensor:
-        """log d(x|z) in nats, [N, M]. Labels play no part."""
-        return self.decoder.distribution(decoded).log_prob(_flat(x))
+        return self.head.prediction(self.head(tf.cast(z, tf.float32)[:, None]))
 
     def checked(self, images: np.ndarray) -> np.ndarray:
         """`images` as [N, height, width, channels]. A single channel, or a single image, may come without its axis."""
@@ -95,27 +90,10 @@ class Autoencoder(Bottleneck):
             )
         return images if images.shape[1:] == self.image_shape else images.reshape(-1, *self.image_shape)
 
-    def build(self, input_shape: tuple[int | None, ...]) -> None:
-        if not self.encoder.built:
-            super().build(input_shape)
-
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (input_shape[0], *self.image_shape)
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config() | {"image_shape": self.image_shape, "width": self.width}
-        del config["backbone"]
+        del config["backbone"], config["decoder"]
         return config
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        others = {name: value for name, value in config.items() if name != "objective"}
-        return cls(**others, objective=objectives.from_name(config["objective"]))
-
-
-def _flat(images: tf.Tensor) -> tf.Tensor:
-    pixels = tf.reshape(tf.cast(images, tf.float32), [-1, math.prod(images.shape[1:])])
-    if images.dtype != tf.uint8:  # Images scaled to [0, 1] would otherwise pass for blank ones.
-        levels = tf.clip_by_value(tf.round(pixels), 0, LEVELS - 1)
-        tf.debugging.assert_equal(pixels, levels, "images: expected whole numbers from 0 to 255")
-    return pixels

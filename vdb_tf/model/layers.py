@@ -1,4 +1,4 @@
-"""The two layers that ResNet20 needs beyond Keras's own."""
+"""The layers that the two backbones need beyond Keras's own."""
 
 from typing import Any
 
@@ -41,3 +41,37 @@ class PaddedShortcut(keras.layers.Layer):
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         batch, height, width, channels = input_shape
         return (batch, (height + 1) // 2, (width + 1) // 2, 2 * channels)
+
+
+class RunningMoments(keras.layers.Layer):
+    """The mean and the variance of each column, over all the batches that it has been shown."""
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        self.batches, self.mean, self.variance = (
+            self.add_weight(shape, "zeros", trainable=False, autocast=False, aggregation="mean", name=name)
+            for name, shape in (("batches", ()), ("mean", input_shape[1:]), ("variance", input_shape[1:]))
+        )
+
+    def update(self, inputs: tf.Tensor) -> None:
+        self.batches.assign_add(1.0)
+        mean, variance = tf.nn.moments(inputs, axes=[0])
+        shift = mean - self.mean
+        self.mean.assign_add(shift / self.batches)
+        spread = variance + shift**2 * (1 - 1 / self.batches)  # Welford's update, a batch at a time
+        self.variance.assign_add((spread - self.variance) / self.batches)
+
+
+@keras.saving.register_keras_serializable(package="vdb_tf")
+class Standardization(RunningMoments):
+    """Centres and scales each feature by all the training batches so far, so that its unit doesn't matter."""
+
+    LIMIT = 10.0  # In standard deviations. It reins in a feature that hardly varied in training.
+
+    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if training:
+            self.update(inputs)
+        scores = tf.math.divide_no_nan(inputs - self.mean, tf.sqrt(self.variance))
+        return tf.clip_by_value(scores, -self.LIMIT, self.LIMIT)
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return input_shape

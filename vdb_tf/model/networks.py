@@ -1,14 +1,11 @@
 """The paper's two backbones. Both take raw images, from 0 to 255, and scale them themselves."""
 
-from typing import Any
-
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import layers
 
 from vdb_tf.errors import InputError
-from vdb_tf.model.layers import FusedBatchNormalization, PaddedShortcut
+from vdb_tf.model.layers import FusedBatchNormalization, PaddedShortcut, Standardization
 
 CIFAR10_MEAN = 255 * np.array([0.4914, 0.4822, 0.4465])
 CIFAR10_DEVIATION = 255 * np.array([0.2470, 0.2435, 0.2616])
@@ -46,33 +43,6 @@ def _residual_block(x: keras.KerasTensor, width: int) -> keras.KerasTensor:
 
 def _convolve(x: keras.KerasTensor, width: int, stride: int = 1) -> keras.KerasTensor:
     return FusedBatchNormalization()(layers.Conv2D(width, 3, stride, padding="same", use_bias=False)(x))
-
-
-@keras.saving.register_keras_serializable(package="vdb_tf")
-class Standardization(layers.Layer):
-    """Centres and scales each feature by all the training batches so far, so that its unit doesn't matter."""
-
-    LIMIT = 10.0  # In standard deviations. It reins in a feature that hardly varied in training.
-
-    def build(self, input_shape: tuple[Any, ...]) -> None:
-        self.batches, self.mean, self.variance = (
-            self.add_weight(shape, "zeros", trainable=False, aggregation="mean", name=name)
-            for name, shape in (("batches", ()), ("mean", input_shape[1:]), ("variance", input_shape[1:]))
-        )
-
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        if training:
-            self.batches.assign_add(1.0)
-            mean, variance = tf.nn.moments(inputs, axes=[0])
-            shift = mean - self.mean
-            self.mean.assign_add(shift / self.batches)
-            spread = variance + shift**2 * (1 - 1 / self.batches)  # Welford's update, a batch at a time
-            self.variance.assign_add((spread - self.variance) / self.batches)
-        scores = tf.math.divide_no_nan(inputs - self.mean, tf.sqrt(self.variance))
-        return tf.clip_by_value(scores, -self.LIMIT, self.LIMIT)
-
-    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return input_shape
 
 
 NETWORKS = {"mlp": mlp, "resnet20": resnet20}

@@ -7,6 +7,7 @@ import enum
 import math
 from typing import TypeAlias
 
+import keras
 import tensorflow as tf
 
 Integer: TypeAlias = int | tf.Tensor
@@ -20,6 +21,14 @@ class Use(enum.IntEnum):
     PREDICTING = 2
     SHUFFLING = 3
     AUGMENTING = 4
+
+
+USES_IN_A_BLOCK = 5  # Stored runs rest on this number. Further uses go in further blocks of tables.
+
+
+def step_counter(owner: keras.Layer) -> keras.Variable:
+    """A saved count of training steps, which says where in the noise training has got to."""
+    return owner.add_weight((), "zeros", "int64", trainable=False, aggregation="only_first_replica", name="step")
 
 
 def bits(seed: int, use: Use, rows: Integer, width: int, *, step: Integer = 0, first_row: Integer = 0) -> tf.Tensor:
@@ -63,4 +72,5 @@ def permutation(seed: int, count: int, step: Integer) -> tf.Tensor:
 
 
 def _table(use: Use, step: Integer) -> tf.Tensor:
-    return tf.cast(step, tf.int64) * len(Use) + use.value
+    block, place = divmod(use, USES_IN_A_BLOCK)
+    return tf.cast(step, tf.int64) * USES_IN_A_BLOCK + (place + (block << 56))

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from vdb_tf.errors import InputError
+from vdb_tf.model import keras_private
 
 
 @keras.saving.register_keras_serializable(package="vdb_tf")
@@ -15,12 +16,12 @@ class FusedAdam(keras.optimizers.Adam):
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
         if self.amsgrad or isinstance(gradient, tf.IndexedSlices):
             return super().update_step(gradient, variable, learning_rate)
-        index = self._get_variable_index(variable)
+        momentum, velocity = keras_private.moments_of(self, variable)
         step = tf.cast(self.iterations + 1, variable.dtype)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
+            m=momentum.value.handle,
+            v=velocity.value.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
             lr=tf.cast(learning_rate, variable.dtype),
@@ -41,5 +42,5 @@ def follower(leader: keras.Optimizer) -> keras.Optimizer:
     if leader.use_ema:  # Keras would swap in the averages of one optimiser only.
         raise InputError("optimizer: expected use_ema=False on the sequential schedule, which has two optimisers")
     optimizer = type(leader)(**leader.get_config() | {"learning_rate": lambda: leader.learning_rate, "name": None})
-    optimizer._is_excluded_from_weight_decay = leader._is_excluded_from_weight_decay  # The config leaves it out.
+    keras_private.share_decay_exclusions(leader, optimizer)
     return optimizer

@@ -1,15 +1,19 @@
-"""A distribution over the 256 grey levels of every pixel, and the decoder that gives it.
+"""A distribution over the 256 grey levels of every pixel, and the decoder and the head that give it.
 
 A level is a band and a shade. Band 0 is level 0 alone, and the other 255 levels make 15 bands of 17 shades.
 Each pixel has its own softmax over the bands. The softmax over a band's shades is shared by the whole image,
 since an image tends to use few levels many times. Pixels are independent given z, and each channel counts as one.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
+
+from vdb_tf.model import guards
+from vdb_tf.model.heads import Head
 
 LEVELS, BANDS, SHADES = 256, 16, 17
 FEATURES = 3  # A pixel's 16 logits are a linear function of this many numbers.
@@ -23,7 +27,7 @@ def histogram(pixels: tf.Tensor) -> tf.Tensor:
     return tf.reshape(counts, [rows, LEVELS])
 
 
-class Pixels(NamedTuple):
+class PixelDistribution(NamedTuple):
     """d(x|z) for N images of P pixels, at M samples of z."""
 
     band_logits: tf.Tensor  # [N, M, 16, P]
@@ -67,10 +71,38 @@ class PixelDecoder(keras.layers.Layer):
             x = layer(x)
         return tf.reshape(tf.cast(x, tf.float32), [tf.shape(z)[0], tf.shape(z)[1], sum(self.sizes)])
 
-    def distribution(self, decoded: tf.Tensor) -> Pixels:
+    def distribution(self, decoded: tf.Tensor) -> PixelDistribution:
         features, bands, shades = tf.split(decoded, self.sizes, axis=2)
         rows, samples = tf.shape(decoded)[0], tf.shape(decoded)[1]
         features = tf.reshape(features, [rows, samples, FEATURES, self.sizes[0] // FEATURES])
-        return Pixels(
+        return PixelDistribution(
             tf.matmul(self.mixing, features) + bands[..., None], tf.reshape(shades, [rows, samples, BANDS - 1, SHADES])
         )
+
+
+class Pixels(Head):
+    """y is the image itself."""
+
+    def __init__(self, image_shape: tuple[int, ...], width: int, **kwargs: Any) -> None:
+        decoder = PixelDecoder(math.prod(image_shape), width, dtype=kwargs.get("dtype"), name="decoder")
+        super().__init__(decoder, sum(decoder.sizes))
+        self.image_shape = image_shape
+
+    def call(self, z: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self.decoder(z)
+
+    def build(self, shape: tuple[Any, ...]) -> None:
+        self.decoder.build(shape)
+
+    def target(self, x: tf.Tensor, y: Any) -> tf.Tensor:
+        """The pixels, [N, P]. Labels play no part."""
+        pixels = tf.reshape(tf.cast(x, tf.float32), [-1, math.prod(self.image_shape)])
+        whole = tf.reduce_all(pixels == tf.clip_by_value(tf.round(pixels), 0, LEVELS - 1))
+        return guards.require(whole, "images: expected whole numbers from 0 to 255", pixels)
+
+    def log_likelihood(self, decoded: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return self.decoder.distribution(decoded).log_prob(y)
+
+    def prediction(self, decoded: tf.Tensor) -> tf.Tensor:
+        """The expected image, from 0 to 255: [N, height, width, channels]."""
+        return tf.reshape(tf.reduce_mean(self.decoder.distribution(decoded).mean(), axis=1), [-1, *self.image_shape])

@@ -17,6 +17,11 @@ def share_of_mean(values: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(values) / tf.distribute.get_replica_context().all_reduce("sum", count)
 
 
+def mean(values: tf.Tensor) -> tf.Tensor:
+    """The mean of `values` over all replicas."""
+    return tf.distribute.get_replica_context().all_reduce("sum", share_of_mean(values))
+
+
 def branch(condition: tf.Tensor, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
     """`tf.cond` for branches that apply gradients. The condition must be the same on every replica.
 

@@ -12,22 +12,19 @@ from vdb_tf.reporting.latent_figures import plot_pruning
 from vdb_tf.runs.held_out import held_out_split
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
+    """A score, by its name in the history less the split."""
+
     column: str
     label: str
     scale: float = 1
 
 
-_CLASSIFIER = _Axis("accuracy", "Accuracy (%)", 100), _Axis("j_bits", "J(Z;Y) (bits)")
-_AUTOENCODER = (
-    _Axis("negative_elbo_bits_per_pixel", "Negative ELBO (bits per pixel)"),
-    _Axis("distortion_bits", "Distortion (bits)"),
-)
-
-
-def draw_training(history: pd.DataFrame, path: Path, pruning: tuple[np.ndarray, int] | None = None) -> None:
-    """`pruning` is the final rate of each dimension of z, and the number of active units."""
-    score, fit = _CLASSIFIER if "test_accuracy" in history else _AUTOENCODER
+def draw_training(
+    history: pd.DataFrame, curves: tuple[Axis, Axis], path: Path, pruning: tuple[np.ndarray, int] | None = None
+) -> None:
+    """`curves` go against the epoch and the rate. `pruning` is each dimension's rate, and the active units."""
+    score, fit = curves
     history = history.dropna(subset=f"test_{score.column}")
     figure = new_figure(14 if pruning else 10, 3.8)
     curve, plane, *units = figure.subplots(1, 3 if pruning else 2)

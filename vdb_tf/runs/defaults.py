@@ -5,6 +5,7 @@ from typing import Any
 from vdb_tf.runs.declaring import CUSTOM
 
 AUTOENCODER = "autoencoder"
+DECIDING = ("dataset", "recipe", "posterior", "target_rate_bits")  # Beside the network and the task
 
 BY_NETWORK: dict[str, dict[str, Any]] = {
     "mlp": {"latent_dim": 256, "recipe": "averaged", "epochs": 200},
@@ -14,13 +15,26 @@ BY_NETWORK: dict[str, dict[str, Any]] = {
 }
 BY_TASK: dict[str, dict[str, Any]] = {
     "classification": {},
-    "regression": {"latent_dim": 8, "eval_samples": 256},
+    "regression": {"latent_dim": 8, "decoder": "mlp", "initial_stddev": 0.5, "eval_samples": 256},
     "reconstruction": {"objective": "vib", "beta": 1.0, "num_samples": 1},
 }
-BY_RECIPE: dict[str, dict[str, Any]] = {"averaged": {}, "plain": {}, "cosine": {}, "augmented": {"augment": "mirror"}}
+BY_RECIPE: dict[str, dict[str, Any]] = {
+    "averaged": {},
+    "plain": {},
+    "cosine": {},
+    "augmented": {"augment": "mirror"},
+    "fast": {"initial_stddev": 0.5},
+}
+FAST: dict[str, dict[str, Any]] = {  # By network. They were chosen on validation splits of MNIST and CIFAR-10.
+    "mlp": {"latent_dim": 32, "epochs": 8, "batch_size": 200},
+    "resnet20": {"epochs": 8},
+}
+SHIFTED_WHEN_FAST = ("mnist", "mnist_sample")  # A shift changes no digit's class.
 LEARNING_RATES = {  # By network and recipe, where it isn't 1e-3
     ("mlp", "averaged"): 1e-4,
     ("mlp", "plain"): 1e-4,
+    ("mlp", "fast"): 2e-3,
+    ("resnet20", "fast"): 1e-2,
     ("resnet20", "plain"): 1e-2,
     ("resnet20", "cosine"): 5e-3,
     ("resnet20", "augmented"): 5e-3,
@@ -33,5 +47,14 @@ def implied_by(given: dict[str, Any]) -> dict[str, Any]:
     kind = network if network in BY_NETWORK else CUSTOM
     implied = {"network": network, "task": "classification"} | BY_NETWORK[kind]
     recipe, task = (given.get(name, implied[name]) for name in ("recipe", "task"))
-    implied |= BY_RECIPE.get(recipe, {}) | BY_TASK.get(task, {})
+    implied |= BY_RECIPE.get(recipe, {})
+    if recipe == "fast":
+        implied |= FAST.get(kind, {})
+        if kind == "mlp" and given.get("dataset", "mnist") in SHIFTED_WHEN_FAST:
+            implied["augment"] = "shift"
+    implied |= BY_TASK.get(task, {})
+    if given.get("posterior") == "full":  # It has K² / 2 parameters.
+        implied["latent_dim"] = min(implied["latent_dim"], 32)
+    if given.get("target_rate_bits"):
+        implied["initial_stddev"] = 0.5
     return implied | {"learning_rate": LEARNING_RATES.get((kind, recipe), 1e-3)}

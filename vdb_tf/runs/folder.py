@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import io
 import json
 import logging
@@ -17,7 +18,7 @@ from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs import provenance
 from vdb_tf.runs.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 lacks the later settings, whose defaults describe it, and has no names in its checkpoint.
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class Run:
         self.figure_path = self.path / "training.png"
         self.checkpoint_path = self.path / "checkpoints" / "latest.npz"
         self.events_path = self.path / "events"
+        self._earlier_path = self.path / "earlier_models"
 
     @classmethod
     def trained(cls, path: str | Path) -> "Run":
@@ -55,9 +57,9 @@ class Run:
         if not self.config_path.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no config.json")
         version = _read_json(self.config_path, "format_version")["format_version"]
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{self.path} has format version {version}, and this vdb_tf reads {FORMAT_VERSION}; upgrade it"
+                f"{self.path} has format version {version}, and this vdb_tf reads up to {FORMAT_VERSION}; upgrade it"
             )
         config = _read_json(self.config_path, "status", "settings", "data", "code")
         _require(self.config_path, config["data"], "fingerprint", "input_shape", "class_names")
@@ -129,14 +131,7 @@ class Run:
         except filelock.Timeout as error:
             raise VdbError(f"{self.path} is in use by another process") from error
         with held:
-            for owned in (
-                self.config_path,
-                self.history_path,
-                self.metrics_path,
-                self.model_path,
-                self.figure_path,
-                self.checkpoint_path,
-            ):
+            for owned in (self.config_path, self.checkpoint_path):
                 files.remove_partials(owned)
             yield
 
@@ -156,6 +151,18 @@ class Run:
 
     def mark(self, status: str) -> None:
         files.write_json(self.config_path, self.config | {"status": status})
+
+    def keep_model(self) -> None:
+        """Copies the model, if there is one, under a name made from its content. Compressed files may still need it."""
+        if self.model_path.exists():
+            content = self.model_path.read_bytes()
+            with files.atomic(self._earlier_path / f"{hashlib.sha256(content).hexdigest()[:16]}.keras") as partial:
+                partial.write_bytes(content)
+
+    @property
+    def earlier_models(self) -> list[Path]:
+        """Those that `keep_model` kept."""
+        return sorted(self._earlier_path.glob("[!.]*.keras"))
 
     def write_history(self, rows: list[dict[str, Any]]) -> None:
         with files.atomic(self.history_path) as partial:

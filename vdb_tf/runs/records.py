@@ -14,7 +14,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # That of the run folder, whose config a record holds. Format 1 differs only there.
 
 # Every record has these settings. One that is lost must not pass for its default, as a newer setting does.
 _FIRST_SETTINGS = (
@@ -80,8 +80,8 @@ class Record:
 
         try:
             content = json.loads(path.read_bytes(), object_hook=stored)
-            if (version := content["format_version"]) != FORMAT_VERSION:
-                raise InputError(f"it has format version {version}, and this vdb_tf reads {FORMAT_VERSION}")
+            if (version := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
+                raise InputError(f"it has format version {version}, and this vdb_tf reads up to {FORMAT_VERSION}")
             record = cls(*(content[field.name] for field in dataclasses.fields(cls)))
             operator.itemgetter(*_FIRST_SETTINGS)(record.config["settings"])
             record.run_id  # noqa: B018  (Reading it checks the settings.)

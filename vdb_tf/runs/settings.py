@@ -15,6 +15,7 @@ from vdb_tf.runs import defaults
 from vdb_tf.runs.declaring import CUSTOM, Setting, one_of, setting
 from vdb_tf.runs.defaults import AUTOENCODER
 
+_ABOUT_THE_RATE = ("prior", "posterior", "target_rate_bits", "beta_warmup")
 _positive = functools.partial(checks.real, positive=True)
 
 
@@ -75,7 +76,8 @@ class Settings:
         str,
         None,
         "averaged (a decaying rate and averaged weights, as in Table I), plain (a constant rate, as in Tables II "
-        "and III), cosine (weight decay, a warm-up and a cosine rate), or augmented (cosine, with --augment=mirror).",
+        "and III), cosine (weight decay, a warm-up and a cosine rate), augmented (cosine, with --augment=mirror), "
+        "or fast (cosine, with its own K, epochs and batch size: the paper's accuracy in a fraction of its time).",
         one_of(defaults.BY_RECIPE),
         counts=True,
     )
@@ -117,9 +119,34 @@ class Settings:
         str,
         "none",
         "none, shift (images move by up to an eighth of their size), or mirror (that, and colour images are "
-        "mirrored). By default none, unless the recipe is augmented.",
+        "mirrored). By default none, unless the recipe says otherwise.",
         one_of(("none", "shift", "mirror")),
         counts=lambda s: s.augment != ("mirror" if s.recipe == "augmented" else "none"),
+    )
+    prior: str = setting(
+        str,
+        "standard",
+        "r(z): standard (the paper's N(0, I)), mixture (learnt), or conditional (a learnt Gaussian for each class).",
+        lambda name, value: str(value),  # The model knows the priors, and refuses any other.
+    )
+    posterior: str = setting(
+        str, "diagonal", "diagonal or full: the covariance of e(z|x).", one_of(("diagonal", "full"))
+    )
+    decoder: str = setting(
+        str,
+        "linear",
+        "linear, mlp (two hidden layers; the default for regression), or a .keras file with your own, which takes z.",
+        one_of(("linear", "mlp"), or_own=True, or_file=True),
+    )
+    target_rate_bits: float | None = setting(
+        float, None, "Steers β, from the value of --beta, until the mean rate is this many bits.", _positive
+    )
+    beta_warmup: float = setting(float, 0.0, "The epochs over which β rises from 0 to its value.", checks.real)
+    initial_stddev: float | None = setting(
+        float,
+        None,
+        "Where σ starts. By default at the paper's 0.007, or at 0.5 for regression and with a target rate.",
+        functools.partial(_positive, below=100),
     )
 
     def __post_init__(self) -> None:
@@ -139,6 +166,27 @@ class Settings:
         if self.objective == ("deterministic" if reconstructs else "iwae"):
             expected = "vdb, vib, iwae" if reconstructs else "vdb, vib, deterministic"
             raise InputError(f"objective: expected one of {expected}; received {self.objective!r}")
+        for applies, names, reason in (
+            (self.objective == "deterministic", _ABOUT_THE_RATE, "the deterministic objective has no rate"),
+            (reconstructs, ("decoder",), "the autoencoder has its own"),
+            (self.target_rate_bits, ("beta_warmup",), "target_rate_bits steers β"),
+        ):
+            for name in names if applies else ():
+                if (value := getattr(self, name)) != DECLARED[name].default:
+                    raise InputError(f"{name}: expected it to be left out, since {reason}; received {value!r}")
+
+    def with_values(self, values: dict[str, Any]) -> "Settings":
+        """With these values given too. What was left out follows them, as if they had been there from the start."""
+        return _layered(self.suited, self.given | values)
+
+    def with_defaults(self, suited: dict[str, Any]) -> "Settings":
+        """With these values for settings that were left out. They still count as left out."""
+        return _layered(self.suited | suited, self.given)
+
+    @property
+    def suited(self) -> dict[str, Any]:
+        """What `with_defaults` has put in."""
+        return dict(vars(self).get("_suited", {}))
 
     @property
     def given(self) -> dict[str, Any]:
@@ -159,7 +207,8 @@ class Settings:
 
     def command(self) -> str:
         """The shell command that trains this run."""
-        name, flags = "train", {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        name = "train"
+        flags: dict[str, Any] = {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
         for command, preset in PRESETS.items():
             if preset.covers(self):
                 name, flags = command, preset.fewest_flags(self)
@@ -186,6 +235,12 @@ class Settings:
         return "-".join(re.sub(r"[^\w.-]+", "_", part)[:40] for part in parts if part)
 
 
+def _layered(suited: dict[str, Any], given: dict[str, Any]) -> Settings:
+    settings = Settings(**suited | given)
+    vars(settings).update(_given=given, _suited=suited)
+    return settings
+
+
 DECLARED: dict[str, Setting] = {field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)}
 
 
@@ -197,7 +252,8 @@ class Preset(NamedTuple):
     fixed: tuple[str, ...] = ("network", "task", "image_size")
 
     def settings(self, flags: dict[str, Any]) -> Settings:
-        return Settings(**{"dataset": self.dataset, "network": self.network} | flags)
+        usual: dict[str, Any] = {"dataset": self.dataset, "network": self.network}
+        return Settings(**usual | flags)
 
     def covers(self, settings: Settings) -> bool:
         usual = self.settings({})
@@ -206,7 +262,7 @@ class Preset(NamedTuple):
 
     def fewest_flags(self, settings: Settings) -> dict[str, Any]:
         flags: dict[str, Any] = {}
-        for name in ("recipe", *DECLARED):  # Other defaults depend on the recipe.
+        for name in (*defaults.DECIDING, *DECLARED):
             if getattr(self.settings(flags), name) != getattr(settings, name):
                 flags[name] = getattr(settings, name)
         return flags
@@ -215,5 +271,5 @@ class Preset(NamedTuple):
 PRESETS = {
     "train_mnist": Preset("mnist", "mlp"),
     "train_cifar10": Preset("cifar10", "resnet20"),
-    "train_autoencoder": Preset("mnist", AUTOENCODER, ("network", "task")),
+    "train_autoencoder": Preset("mnist", AUTOENCODER, ("network", "task", "decoder")),
 }

@@ -2,19 +2,20 @@
 
 import contextlib
 import re
-import shutil
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from vdb_tf import files
+from vdb_tf import files, partials
 from vdb_tf.errors import InputError
-from vdb_tf.model.saving import writing_to
+from vdb_tf.evaluation.batching import exact_float32
+from vdb_tf.model.saving import check_same_answers
 from vdb_tf.serving import pixels, warmup
-from vdb_tf.serving.classifier import Classifier, Trained
+from vdb_tf.serving.predictor import Predictor, Trained
+from vdb_tf.tensorflow_errors import writing_to
 
 # What a server can't run, and what would make it answer differently each time.
 _UNSERVABLE = re.compile(r".*PyFunc.*|Xla.*|Assign.*VariableOp|Random.*|TruncatedNormal")
@@ -23,44 +24,46 @@ _UNSERVABLE = re.compile(r".*PyFunc.*|Xla.*|Assign.*VariableOp|Random.*|Truncate
 def export_model(trained: Trained, export_dir: str | Path, *, class_names: Sequence[str] | None = None) -> Path:
     """Writes a run's model, or a bare one, as the next version in `export_dir`, and returns that version's folder.
 
-    A model of images must take pixels from 0 to 255.
+    The export is loaded again first, and must give the model's own answers.
     """
     export_dir = Path(export_dir).expanduser()
     if (export_dir / "saved_model.pb").exists():
         raise InputError(f"export_dir: expected the folder that holds the versions, received a version: {export_dir}")
-    classifier = Classifier.of(trained, class_names)
-    signatures = _signatures(classifier)
+    predictor = Predictor.of(trained, class_names)
+    signatures = _signatures(predictor)
     # Saving a Keras model saves each variable twice, and the server's loader restores the wrong one of the two.
     module = tf.Module()
     module.weights = list(signatures["serving_default"].variables)
-    partial = export_dir / f".partial-{uuid.uuid4().hex[:8]}"  # The server ignores a name that isn't a number.
-    partial.mkdir(parents=True)
-    try:
+    with partials.partial_folder(export_dir) as partial:  # The server ignores a name that isn't a number.
         with writing_to(export_dir):
             tf.saved_model.save(module, str(partial), signatures)
-            files.write_json(partial / "assets.extra" / "class_names.json", classifier.class_names)
-            warmup.write_warmup(partial / "assets.extra", _sample_requests(classifier))
+            (partial / "assets.extra").mkdir()
+            if predictor.class_names:
+                files.write_json(partial / "assets.extra" / "class_names.json", predictor.class_names)
+            warmup.write_warmup(partial / "assets.extra", _sample_requests(predictor))
+        _check_answers(predictor, partial)
         return _publish(partial)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
-def _signatures(classifier: Classifier) -> dict[str, Any]:
+def _signatures(predictor: Predictor) -> dict[str, Any]:
     def from_bytes(contents: tf.Tensor) -> dict[str, tf.Tensor]:
-        return classifier.answer(pixels.decode_all(contents, classifier.input_shape))
+        return predictor.answer(pixels.decode_all(contents, predictor.input_shape, predictor.reading))
 
     signatures = {
-        "serving_default": _traced(classifier.answer, classifier.spec),
-        "encode": _traced(classifier.encode, classifier.spec),
+        "serving_default": _traced(predictor.answer, predictor.spec),
+        "encode": _traced(predictor.encode, predictor.spec),
     }
-    if classifier.takes_images:
+    if predictor.takes_images:
         signatures["image_bytes"] = _traced(from_bytes, tf.TensorSpec([None], tf.string, "image_bytes"))
     return signatures
 
 
 def _traced(function: Callable[[tf.Tensor], Any], spec: tf.TensorSpec) -> Any:
+    def guarded(x: tf.Tensor) -> Any:  # Neither TensorFlow nor its server holds a request to the signature's shape.
+        return function(tf.ensure_shape(x, spec.shape))
+
     with _functions_inlined():
-        traced = tf.function(function, autograph=False).get_concrete_function(spec)
+        traced = tf.function(guarded, autograph=False).get_concrete_function(spec)
     graph = traced.graph.as_graph_def()
     nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
     if refused := sorted({node.op for node in nodes if _UNSERVABLE.fullmatch(node.op)}):
@@ -81,11 +84,26 @@ def _functions_inlined() -> Iterator[None]:
         tf.config.run_functions_eagerly(before)
 
 
-def _sample_requests(classifier: Classifier) -> dict[str, dict[str, tf.Tensor]]:
-    spec = classifier.spec
-    blank = tf.zeros((1, *classifier.input_shape), spec.dtype)
+def _check_answers(predictor: Predictor, folder: Path) -> None:
+    spec, random, original = predictor.spec, np.random.default_rng(0), predictor.original
+    shape = (4, *predictor.input_shape)
+    x = tf.cast(random.integers(256, size=shape) if predictor.takes_images else random.normal(size=shape), spec.dtype)
+    loaded = tf.saved_model.load(str(folder))
+    with exact_float32():
+        terms = original.predict_terms(x)
+        expected = predictor.task.answers(original, terms.decoded, predictor.class_names)
+        served, encoded = (loaded.signatures[name](**{spec.name: x}) for name in ("serving_default", "encode"))
+    main = next(iter(expected))
+    check_same_answers(
+        original, [expected[main], terms.posterior.mean()], [served[main], encoded["mean"]], folder.parent
+    )
+
+
+def _sample_requests(predictor: Predictor) -> dict[str, dict[str, tf.Tensor]]:
+    spec = predictor.spec
+    blank = tf.zeros((1, *predictor.input_shape), spec.dtype)
     requests = {"serving_default": {spec.name: blank}, "encode": {spec.name: blank}}
-    if classifier.takes_images:
+    if predictor.takes_images:
         requests["image_bytes"] = {"image_bytes": tf.stack([tf.io.encode_png(blank[0]), tf.io.encode_jpeg(blank[0])])}
     return requests
 

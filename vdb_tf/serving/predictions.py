@@ -1,7 +1,8 @@
-"""Labelling new inputs."""
+"""Answers for new inputs, as a table."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,46 +10,43 @@ import tensorflow as tf
 
 from vdb_tf import data
 from vdb_tf.errors import InputError
-from vdb_tf.serving.classifier import Classifier, Trained
-
-BATCH_SIZE = 100
+from vdb_tf.evaluation.batching import over_batches
+from vdb_tf.serving.predictor import Predictor, Trained
 
 
 def predict(
     trained: Trained,
-    inputs: str | Path | Sequence[str | Path],
+    inputs: str | Path | Sequence[str | Path] | np.ndarray,
     *,
     class_names: Sequence[str] | None = None,
     data_dir: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Labels image files, folders of them, `.npz` files or a named data set's test split, with a run or a model.
+    """A run's or a model's answers for image files, folders, `.npz` files, a data set's test split or an array.
 
-    Each input gets a row: `file`, `class_name`, `label`, `probability`, `entropy_bits` and `rate_bits`, which is NaN
-    for a deterministic model. A model of images must take pixels from 0 to 255.
+    Each input gets a row, with its `file` first and `rate_bits` last, which is NaN for a deterministic model. Between
+    them a classifier has `class_name`, `label`, `probability` and `entropy_bits`, and a regressor `mean` and `stddev`.
     """
-    sources = [inputs] if isinstance(inputs, str | Path) else inputs
+    sources = [inputs] if isinstance(inputs, str | Path) or hasattr(inputs, "shape") else list(inputs)
     if not sources:
         raise InputError("inputs: expected at least one file or folder, received none")
-    classifier = Classifier.of(trained, class_names)
-    answer = tf.function(classifier.answer, input_signature=[classifier.spec], autograph=False)
+    predictor = Predictor.of(trained, class_names)
+    answer = tf.function(predictor.answer, reduce_retracing=True, autograph=False)
     tables = []
     for source in sources:
-        names, examples = data.read_inputs(source, classifier.input_shape, data_dir)
-        for start in range(0, len(names), BATCH_SIZE):
-            rows = slice(start, start + BATCH_SIZE)
-            tables.append(_table(names[rows], answer(np.asarray(examples[rows]))))
+        names, examples = _read(source, predictor, data_dir)
+        answers = over_batches(lambda x, rows: answer(x), examples)
+        columns = predictor.task.columns(answers)
+        tables.append(pd.DataFrame({"file": names, **columns, "rate_bits": answers.get("rate_bits", np.nan)}))
     return pd.concat(tables, ignore_index=True)
 
 
-def _table(names: Sequence[str], answers: dict[str, tf.Tensor]) -> pd.DataFrame:
-    values = {name: tensor.numpy() for name, tensor in answers.items()}
-    return pd.DataFrame(
-        {
-            "file": names,
-            "class_name": [name.decode() for name in values["class_name"]],
-            "label": values["label"],
-            "probability": values["probabilities"].max(axis=1),
-            "entropy_bits": values["entropy_bits"],
-            "rate_bits": values.get("rate_bits", np.nan),
-        }
-    )
+def _read(source: Any, predictor: Predictor, data_dir: str | Path | None) -> tuple[Sequence[str], Any]:
+    if isinstance(source, str | Path):
+        return data.read_inputs(source, tuple(predictor.spec.shape[1:]), data_dir, reading=predictor.reading)
+    examples = np.asarray(source)
+    if examples.dtype.kind not in "biuf" or examples.ndim < 2:
+        raise InputError(
+            f"inputs: expected files, folders, or an array of numbers of shape {(None, *predictor.input_shape)}; "
+            f"received {examples.dtype} of shape {examples.shape}"
+        )
+    return [f"inputs[{row}]" for row in range(len(examples))], examples

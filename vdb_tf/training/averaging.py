@@ -18,11 +18,16 @@ class PolyakAverage:
         self._weights = [weight for weight in model.weights if decay and weight.dtype == "float32"]
         self.variables = [tf.Variable(weight.numpy(), trainable=False) for weight in self._weights]
 
+    @property
+    def pairs(self) -> list[tuple[keras.Variable, tf.Variable]]:
+        """Each weight, with its average."""
+        return list(zip(self._weights, self.variables, strict=True))
+
     def update(self, new_steps: tf.Tensor, all_steps: tf.Tensor) -> None:
         """Counts the present weights for the last `new_steps` of `all_steps`."""
         new, whole = (1 - self._decay ** tf.cast(steps, tf.float64) for steps in (new_steps, all_steps))
         share = tf.cast(new / whole, tf.float32)
-        for average, weight in zip(self.variables, self._weights, strict=True):
+        for weight, average in self.pairs:
             average.assign_add(share * (weight.value - average))
 
     @contextlib.contextmanager

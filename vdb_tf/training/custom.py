@@ -1,4 +1,4 @@
-"""A user's own backbone and objective, and names for them that change whenever they do."""
+"""A user's own parts, and names for them that change whenever they do."""
 
 import hashlib
 import json
@@ -8,27 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from vdb_tf.data.pixels import Shape
-from vdb_tf.errors import InputError
 from vdb_tf.model import Terms
-from vdb_tf.model.encoder import SCALE_OFFSET, gaussian
+from vdb_tf.model.keras_private import layers_in
 from vdb_tf.model.objectives import Objective
-from vdb_tf.runs.settings import CUSTOM
+from vdb_tf.model.posteriors import PAPERS_OFFSET, Diagonal
+from vdb_tf.runs.declaring import CUSTOM
 
-
-def copy_of(backbone: keras.Layer, precision: str) -> keras.Layer:
-    """A copy in that precision, with the same weights if there are any yet. The original is never trained."""
-    try:
-        copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(backbone))
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise InputError(
-            "backbone: expected one that Keras can save and load safely; replace its Lambda layers, and register "
-            "its own layer classes with keras.saving.register_keras_serializable"
-        ) from error
-    if backbone.built:
-        copy.set_weights(backbone.get_weights())
-    for layer in copy._flatten_layers():
-        layer.dtype_policy = precision
-    return copy
+# Stored names were made with this class in that module.
+_NOW, _THEN = (f'"vdb_tf.model.{module}", "class_name": "Standardization"' for module in ("layers", "networks"))
 
 
 def input_shape_of(backbone: keras.Layer) -> Shape:
@@ -41,19 +28,21 @@ def as_fed(input_shape: Shape, takes: Shape) -> Shape:
     return (*input_shape[:2], 3) if input_shape[2:] == (1,) and takes[2:] == (3,) else input_shape
 
 
-def taking(input_shape: Shape, backbone: keras.Layer) -> keras.Layer:
+def adapted_to(input_shape: Shape, backbone: keras.Layer) -> keras.Layer:
+    """The backbone, behind a layer that repeats a grey channel if it needs one."""
     if as_fed(input_shape, input_shape_of(backbone)) == input_shape:
         return backbone
     grey = keras.Input(input_shape)
     return keras.Model(grey, backbone(keras.layers.concatenate([grey] * 3)))
 
 
-def backbone_name(backbone: keras.Layer) -> str:
+def layer_name(layer: keras.Layer) -> str:
     """From its configuration and weights. Layers count by position, since Keras numbers their names as it goes."""
-    described = json.dumps(keras.saving.serialize_keras_object(backbone))
-    for position, layer in enumerate(backbone._flatten_layers()):
-        described = described.replace(json.dumps(layer.name), str(position))
-    return _name(described.encode(), *(weights.tobytes() for weights in backbone.get_weights()))
+    described = json.dumps(keras.saving.serialize_keras_object(layer))
+    described = described.replace(_NOW, _THEN)
+    for position, inner in enumerate(layers_in(layer)):
+        described = described.replace(json.dumps(inner.name), str(position))
+    return _name(described.encode(), *(weights.tobytes() for weights in layer.get_weights()))
 
 
 def objective_name(objective: Objective, beta: float, num_samples: int, latent_dim: int) -> str:
@@ -66,8 +55,10 @@ def objective_name(objective: Objective, beta: float, num_samples: int, latent_d
     distance, surprise = (axis.reshape(-1, 1) for axis in np.meshgrid(np.logspace(-3, 2, 6), np.logspace(-3, 3, 4)))
     rows = len(distance)
     mean, raw = distance * random.normal(size=(2, rows, latent_dim))
-    raw_for_unit_scale = np.log(np.e - 1) - SCALE_OFFSET
-    posterior = gaussian(tf.constant(np.hstack([mean, raw_for_unit_scale + 4 * np.tanh(raw / 4)]), tf.float32))
+    raw_for_unit_scale = np.log(np.e - 1) - PAPERS_OFFSET
+    posterior = Diagonal(latent_dim)(
+        tf.constant(np.hstack([mean, raw_for_unit_scale + 4 * np.tanh(raw / 4)]), tf.float32)
+    )
     z = tf.constant(mean[:, None] + random.normal(size=(rows, num_samples, latent_dim)), tf.float32)
     terms = Terms(posterior, z, tf.constant(-surprise * random.exponential(size=(rows, num_samples)), tf.float32))
     return _name(*(f"{loss:.3e}".encode() for weight in (beta, 1.0) for loss in np.ravel(objective(terms, weight))))

@@ -6,56 +6,85 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from vdb_tf import data
+import keras
+
+from vdb_tf import data, tasks
 from vdb_tf.data.pixels import Shape, in_words
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
-from vdb_tf.runs.settings import AUTOENCODER, Settings
+from vdb_tf.runs.declaring import CUSTOM
+from vdb_tf.runs.folder import Run
+from vdb_tf.runs.settings import Settings
 from vdb_tf.training import custom
 
 PAPERS_DATA = ("mnist", "mnist_sample", "cifar10")
 FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 500, 75
+_CHOSEN = ("task", "network", "recipe", "epochs", "batch_size", "latent_dim", "learning_rate")
 
 log = logging.getLogger(__name__)
 
 
-def settings_for(given: Mapping[str, Any], data_dir: str | Path | None = None) -> Settings:
-    """The settings in `given`, and for those that are left out or None, ones that suit its data set.
+def settings_for(
+    given: Mapping[str, Any],
+    data_dir: str | Path | None = None,
+    *,
+    backbone: keras.Layer | None = None,
+    checkpoint_dir: str | Path | None = None,
+) -> Settings:
+    """The settings in `given`, and for those that are left out or None, ones that suit its data set and backbone.
 
     MNIST and CIFAR-10 get the paper's. The result doesn't depend on β, M, the objective, the schedule or the seed,
-    so runs that differ in those can be compared.
+    so runs that differ in those can be compared. A run in `checkpoint_dir` keeps what was chosen when it began.
     """
-    given = {name: value for name, value in given.items() if value is not None}
     settings = Settings(**given)  # Any bad value is refused before the data is read.
-    takes = None
-    if settings.network.endswith(".keras"):
-        takes = custom.input_shape_of(load_model(settings.network, compile=False))
+    if backbone is None and settings.network.endswith(".keras"):
+        backbone = load_model(settings.network, compile=False)
+    takes = None if backbone is None else custom.input_shape_of(backbone)
     if takes and len(takes) == 3 and takes[0] and takes[0] == takes[1]:
-        given.setdefault("image_size", takes[0])
-        settings = Settings(**given)
-    if settings.network == AUTOENCODER or (settings.dataset in PAPERS_DATA and takes is None):
+        settings = settings.with_defaults({"image_size": takes[0]})
+    if not tasks.TASKS[settings.task].takes_backbone or (settings.dataset in PAPERS_DATA and takes is None):
         return settings
-    dataset = data.load_for(settings, data_dir)
+    if checkpoint_dir and Run(checkpoint_dir).config_path.exists():
+        return going_on(settings, Run(checkpoint_dir).settings)
+    dataset = data.load(
+        settings.dataset,
+        data_dir,
+        image_size=settings.image_size,
+        validation_fraction=settings.validation_fraction,
+        task=settings.given.get("task"),
+    )
     if takes is not None:
-        _check_fits(settings.network, takes, dataset)
-    settings = Settings(**_suited(dataset, given) | given)
+        _check_fits(settings.given.get("network", "the backbone"), takes, dataset)
+    settings = _suited(settings, dataset, own_backbone=backbone is not None)
     _describe(dataset, settings)
     return settings
 
 
-def _suited(dataset: data.Dataset, given: dict[str, Any]) -> dict[str, Any]:
+def going_on(settings: Settings, stored: Settings) -> Settings:
+    """What was left to be chosen for the data or the backbone is what a stored run began with."""
+    if not tasks.TASKS[stored.task].takes_backbone:  # It is another kind of run, as will be said.
+        return settings
+    return settings.with_defaults({name: getattr(stored, name) for name in _CHOSEN})
+
+
+def _suited(settings: Settings, dataset: data.Dataset, own_backbone: bool) -> Settings:
     """The number of steps grows as the root of the number of examples, so a small set gets many more epochs."""
     examples = len(dataset.train)
-    batch_size = given.get("batch_size", 8 if examples < 100 else 32 if examples < 10_000 else 100)
+    settings = settings.with_defaults(
+        {
+            "task": dataset.task,
+            "network": CUSTOM if own_backbone else "resnet20" if len(dataset.input_shape) == 3 else "mlp",
+            "recipe": "cosine",
+            "batch_size": 8 if examples < 100 else 32 if examples < 10_000 else 100,
+        }
+    )
     steps = max(FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE * math.sqrt(examples))
-    network = given.get("network", "resnet20" if len(dataset.input_shape) == 3 else "mlp")
-    return {
-        "network": network,
-        "recipe": "cosine",
-        "batch_size": batch_size,
-        "epochs": math.ceil(steps / math.ceil(examples / batch_size)),
-        "latent_dim": max(Settings(network=network).latent_dim, min(len(dataset.class_names), 256)),
-    }
+    return settings.with_defaults(
+        {
+            "epochs": math.ceil(steps / math.ceil(examples / settings.batch_size)),
+            "latent_dim": max(settings.latent_dim, min(len(dataset.class_names), 256)),
+        }
+    )
 
 
 def _check_fits(backbone: str, takes: Shape, dataset: data.Dataset) -> None:
@@ -70,9 +99,8 @@ def _check_fits(backbone: str, takes: Shape, dataset: data.Dataset) -> None:
 
 def _describe(dataset: data.Dataset, settings: Settings) -> None:
     sizes = ", ".join(f"{len(split):,} {name}" for name, split in dataset.splits.items())
-    names = ", ".join(dataset.class_names[:10]) + (", ..." if dataset.class_names[10:] else "")
     log.info("%s: %s (%s).", dataset.name, in_words(dataset.input_shape), sizes)
-    log.info("%d classes: %s.", len(dataset.class_names), names)
+    log.info("%s", tasks.TASKS[settings.task].in_words(dataset))
     steps = settings.epochs * math.ceil(len(dataset.train) / settings.batch_size)
     log.info(
         "%s, for %d steps of %d examples (%d epochs).", settings.network, steps, settings.batch_size, settings.epochs

@@ -2,9 +2,11 @@
 
 import contextlib
 
+import keras
 import tensorflow as tf
 
 from vdb_tf import checks
+from vdb_tf.model.keras_private import layers_in
 
 DISTRIBUTE = ("none", "mirrored")
 
@@ -21,15 +23,23 @@ def strategy(distribute: str) -> tf.distribute.Strategy:
     return tf.distribute.MirroredStrategy(tf.config.list_logical_devices(_kind()), summing)
 
 
-def uses_xla(strategy: tf.distribute.Strategy) -> bool:
+def uses_xla(model: keras.Model) -> bool:
     """On one GPU. On a CPU it is slower, and it can't compile a mirrored step."""
-    return _kind() == "GPU" and not isinstance(strategy, tf.distribute.MirroredStrategy)
+    mirrored = isinstance(model.distribute_strategy, tf.distribute.MirroredStrategy)
+    return _kind() == "GPU" and not mirrored and all(map(_has_xla_kernels, layers_in(model)))
 
 
-def describe(strategy: tf.distribute.Strategy) -> str:
-    if strategy.num_replicas_in_sync > 1:
-        return f"{strategy.num_replicas_in_sync} mirrored {_kind()}s"
-    return f"{_kind()} with XLA" if uses_xla(strategy) else _kind()
+def describe(model: keras.Model) -> str:
+    if (replicas := model.distribute_strategy.num_replicas_in_sync) > 1:
+        return f"{replicas} mirrored {_kind()}s"
+    return f"{_kind()} with XLA" if uses_xla(model) else _kind()
+
+
+def _has_xla_kernels(layer: keras.Layer) -> bool:
+    """Keras's layers say so themselves, but not those that resample or warp images in other ways."""
+    resamples = getattr(layer, "interpolation", "nearest") not in ("nearest", "bilinear")
+    warps = type(layer).__name__ in ("RandAugment", "AugMix", "RandomElasticTransform")
+    return layer.supports_jit and not (resamples or warps or getattr(layer, "antialias", False))
 
 
 def _kind() -> str:

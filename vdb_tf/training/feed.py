@@ -19,7 +19,7 @@ class Feed:
         images = examples.images
         self.specs = (
             tf.TensorSpec((None, *images.shape[1:]), images.dtype),
-            tf.TensorSpec([None], examples.labels.dtype),
+            tf.TensorSpec((None, *examples.labels.shape[1:]), examples.labels.dtype),
             tf.TensorSpec([None, None], tf.int64),
         )
         self._plan: Iterable[np.ndarray] = ()

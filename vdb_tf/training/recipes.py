@@ -41,5 +41,6 @@ RECIPES = {
     "averaged": Recipe(lambda done, _: 0.97 ** tf.floor(done / 2), polyak_decay=0.999),
     "plain": Recipe(lambda done, _: tf.ones_like(done)),
     "cosine": _COSINE,
-    "augmented": _COSINE,  # It differs in the default of the setting `augment`.
+    "augmented": _COSINE,  # These two differ in the defaults that they imply.
+    "fast": _COSINE,
 }

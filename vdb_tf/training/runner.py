@@ -10,25 +10,30 @@ from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from vdb_tf import data, files
+from vdb_tf.data.run_data import data_to_train, record_examples
 from vdb_tf.errors import InputError, VdbError
-from vdb_tf.evaluation.bounds import BoundScorer
-from vdb_tf.evaluation.inspection import draw_reconstructions, scorer_for
+from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.evaluation.pruning import pruning
-from vdb_tf.evaluation.scorer import Scorer
+from vdb_tf.evaluation.scorer import BaseScorer
 from vdb_tf.model import load_model
+from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.objectives import Objective
-from vdb_tf.model.saving import writing_to
+from vdb_tf.model.priors import Prior
+from vdb_tf.model.saving import check_same_answers
 from vdb_tf.reporting.training_figure import draw_training
 from vdb_tf.runs.folder import Run
-from vdb_tf.runs.settings import AUTOENCODER, Settings
-from vdb_tf.training import checkpoints, devices, earlier_models
+from vdb_tf.runs.settings import Settings
+from vdb_tf.tensorflow_errors import writing_to
+from vdb_tf.training import checkpoints, defaults, devices
 from vdb_tf.training.building import Blueprint
 from vdb_tf.training.trainer import Trainer
 
 SCORED_TRAINING_EXAMPLES = 10_000
+COMPARED_EXAMPLES = 64  # On which the saved model must give the trained one's answers
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +47,7 @@ class Progress(NamedTuple):
 
     step: int
     total_steps: int
+    epochs: int
     row: dict[str, Any] | None = None
 
 
@@ -53,16 +59,27 @@ def train(
     dataset: data.Dataset | None = None,
     backbone: keras.Layer | None = None,
     objective: Objective | None = None,
+    prior: Prior | None = None,
+    decoder: keras.Layer | None = None,
     distribute: str = "none",
     on_progress: Callable[[Progress], object] = lambda progress: None,
 ) -> Run:
     """Trains, resumes or extends a run, and returns its folder. A finished run is returned as it is.
 
-    `dataset`, `backbone` and `objective`, if given, take the place of those that `settings` names.
+    `dataset`, `backbone`, `objective`, `prior` and `decoder`, if given, take the place of those that `settings` names.
     """
     strategy = devices.strategy(distribute)
-    dataset = dataset or data.load_for(settings, data_dir)
-    blueprint = Blueprint(settings, backbone, objective)
+    if backbone is not None and settings.suited and dataset is None:
+        settings = defaults.settings_for(settings.given, data_dir, backbone=backbone, checkpoint_dir=checkpoint_dir)
+    if dataset is None:
+        dataset = (
+            data_to_train(Run(checkpoint_dir), settings, data_dir)
+            if checkpoint_dir
+            else data.load_for(settings, data_dir)
+        )
+    if checkpoint_dir and Run(checkpoint_dir).config_path.exists() and (backbone is not None or settings.suited):
+        settings = defaults.going_on(settings, Run(checkpoint_dir).settings)
+    blueprint = Blueprint(settings, backbone, objective, prior, decoder)
     settings = blueprint.settings
     run = Run(checkpoint_dir or Path("runs") / settings.folder_name(dataset.fingerprint))
     run.check_is(settings, dataset.fingerprint)
@@ -83,12 +100,12 @@ def train(
 class _Runner:
     def __init__(self, run: Run, blueprint: Blueprint, dataset: data.Dataset, strategy: tf.distribute.Strategy) -> None:
         self.run, self.blueprint, self.settings, self.dataset = run, blueprint, blueprint.settings, dataset
-        self.device = devices.describe(strategy)
         with strategy.scope():
             self.model = blueprint.build(dataset, self.settings.precision)
         self.trainer = Trainer(self.model, dataset.train, self.settings)
-        # Decoding an image is slow, and the ELBO needs only one sample. The finished model is scored with L.
-        self.scorer = scorer_for(self.model, eval_samples=1 if self.settings.network == AUTOENCODER else None)
+        self.state, self.device = checkpoints.state_of(self.model, self.trainer.average), devices.describe(self.model)
+        self.task = blueprint.task
+        self.scorer = self.task.scorer(self.model, eval_samples=self.task.samples_in_training)
         fixed_rows = dataset.train.canonical_order[:SCORED_TRAINING_EXAMPLES]
         self.scored = dataset.splits | {"train": dataset.train.take(fixed_rows)}
         # Every epoch, unless the training set is so small that scoring would take most of the time.
@@ -99,24 +116,27 @@ class _Runner:
         run, epochs = self.run, self.settings.epochs
         elsewhere = "choose another --checkpoint_dir"
         if run.checkpoint_path.exists():
-            self.history = checkpoints.restore(run.checkpoint_path, self.trainer.state)
+            self.history = checkpoints.restore(run.checkpoint_path, self.state)
         elif run.model_path.exists():
             raise InputError(f"{run.path} has a model but no checkpoint to go on from; {elsewhere}")
         if (done := len(self.history)) > epochs:
             raise InputError(f"{run.path} has had {done} epochs, and can't go back to {epochs}; {elsewhere}")
         run.begin(self.settings, self.dataset.describe(), self.device)
+        record_examples(run, self.dataset)
         log.info("Training in %s, on %s, in %s.", run.path, self.device, self.settings.precision)
         if done:
             log.info("Going on from epoch %d.", done)
 
     def epoch(self, on_progress: Callable[[Progress], object]) -> None:
-        trainer, number = self.trainer, len(self.history) + 1
-        total_steps = self.settings.epochs * trainer.steps_per_epoch
+        trainer, number, epochs = self.trainer, len(self.history) + 1, self.settings.epochs
+        total_steps = epochs * trainer.steps_per_epoch
         row: dict[str, Any] = {"epoch": number, "learning_rate": float(self.model.optimizer.learning_rate)}
         self.history.append(row)
         started = time.perf_counter()
-        row["loss_bits"] = trainer.epoch(lambda step: on_progress(Progress(step, total_steps))) / math.log(2)
+        row["loss_bits"] = trainer.epoch(lambda step: on_progress(Progress(step, total_steps, epochs))) / math.log(2)
         trained = time.perf_counter()
+        if self.settings.target_rate_bits or self.settings.beta_warmup:
+            row["beta"] = self.model.beta
         row["training_seconds"] = round(trained - started, 3)
         self._check_finite([row["loss_bits"]])
         if number % self.scoring_period == 0 or number == self.settings.epochs:
@@ -124,7 +144,7 @@ class _Runner:
                 row |= self._scores(self.scorer)
             row["scoring_seconds"] = round(time.perf_counter() - trained, 3)
             self._save(row)
-            on_progress(Progress(number * trainer.steps_per_epoch, total_steps, row))
+            on_progress(Progress(number * trainer.steps_per_epoch, total_steps, epochs, row))
 
     def finish(self) -> None:
         """Saves a float32 model with no optimiser, and scores that very file."""
@@ -132,21 +152,23 @@ class _Runner:
         final = self.blueprint.build(self.dataset, "float32")
         with self.trainer.average.in_place():
             final.set_weights(self.model.get_weights())
-        if self.settings.network == AUTOENCODER:
-            earlier_models.keep(run)
-            draw_reconstructions(final, test_images, run.path / "images.png")
+            expected = _answers(self.model, test_images)
+        self.task.before_saving(run, final, self.dataset)
         with files.atomic(run.model_path) as partial:
             final.save(partial)
-            scores = self._scores(scorer_for(load_model(partial)))
+            saved = load_model(partial)
+            check_same_answers(self.model, expected, _answers(saved, test_images), run.model_path)
+            scores = self._scores(self.task.scorer(saved))
             usage = pruning(final, test_images) if final.stochastic else None
         scores |= usage.named("test") if usage else {}
         seconds = sum(row["training_seconds"] + row.get("scoring_seconds", 0) for row in self.history)
         files.write_json(run.metrics_path, {"epochs": len(self.history), "seconds": round(seconds, 1), **scores})
         run.write_history(self.history)
-        draw_training(run.history, run.figure_path, (usage.rate_bits, usage.active_units) if usage else None)
+        units = (usage.rate_bits, usage.active_units) if usage else None
+        draw_training(pd.DataFrame(self.history), self.task.curves, run.figure_path, units)
         run.mark("finished")
 
-    def _scores(self, scorer: Scorer | BoundScorer) -> dict[str, Any]:
+    def _scores(self, scorer: BaseScorer) -> dict[str, Any]:
         scores = {"eval_samples": scorer.eval_samples}
         for name, split in self.scored.items():
             scores |= scorer.score(split.images, split.labels).named(name)
@@ -154,8 +176,8 @@ class _Runner:
 
     def _save(self, row: dict[str, Any]) -> None:
         scalars = {name: value for name, value in row.items() if value is not None}
-        state = [variable.numpy() for variable in self.trainer.state]
-        self._check_finite([*state, *scalars.values()])
+        state = {name: variable.numpy() for name, variable in self.state.items()}
+        self._check_finite([*state.values(), *scalars.values()])
         checkpoints.save(self.run.checkpoint_path, state, self.history)
         self.run.write_history(self.history)
         with writing_to(self.run.events_path), self._events.as_default(step=scalars.pop("epoch")):
@@ -174,3 +196,13 @@ class _Runner:
     @functools.cached_property
     def _events(self) -> tf.summary.SummaryWriter:
         return tf.summary.create_file_writer(str(self.run.events_path))
+
+
+def _answers(model: Bottleneck, examples: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The encoder's means too, since saturated predictions can agree by chance."""
+
+    def of_batch(x: np.ndarray, rows: slice) -> tuple[tf.Tensor, tf.Tensor]:
+        terms = model.predict_terms(x)
+        return terms.posterior.mean(), model.head.prediction(terms.decoded)
+
+    return over_batches(of_batch, examples[:COMPARED_EXAMPLES])

@@ -3,15 +3,16 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from vdb_tf.data import Split
 from vdb_tf.errors import InputError
+from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.model import noise
 from vdb_tf.model.bottleneck import Bottleneck
+from vdb_tf.model.guards import plain_errors
 from vdb_tf.runs.settings import Settings
 from vdb_tf.training import devices
 from vdb_tf.training.augmentation import augment
@@ -36,7 +37,9 @@ class Trainer:
             raise InputError(
                 f"batch_size: expected an example for each of {self._replicas} devices, received {settings.batch_size}"
             )
-        self._xla = devices.uses_xla(self._strategy) if xla is None else xla
+        self.xla = devices.uses_xla(model) if xla is None else xla
+        if self.xla:  # It drops the checks inside the step.
+            over_batches(lambda x, rows: model.as_batch((x, examples.labels[rows])).y[:0], examples.images, 4096)
         self._order = examples.canonical_order
         self._feed = Feed(examples)
         self.graph_for = functools.cache(self._trace)
@@ -45,18 +48,13 @@ class Trainer:
             model.compile(optimizer, metrics=[], jit_compile=False)
         self.average = PolyakAverage(model, self._recipe.polyak_decay)
 
-    @property
-    def state(self) -> list[Any]:
-        """Every variable that the next step depends on."""
-        slots = [variable for optimizer, _ in self.model.sides for variable in optimizer.variables]
-        return [*self.model.variables, *slots, *self.average.variables]
-
     def epoch(self, on_step: Callable[[int], object] = lambda step: None) -> float:
         """Makes one pass over the data, reporting the step count now and then. Returns the mean loss in nats."""
         self.model.reset_metrics()
         step = int(self.model.step.numpy())
         for images, labels, rows in self._feed.calls(list(self._plan())):
-            self.graph_for(rows.shape[1])(images, labels, rows)
+            with plain_errors():
+                self.graph_for(rows.shape[1])(images, labels, rows)
             on_step(step := step + len(rows))
         return float(self.model.get_metrics_result()["loss"])
 
@@ -72,7 +70,7 @@ class Trainer:
 
     def _trace(self, batch_size: int) -> Callable[..., None]:
         specs = [*self._feed.specs[:2], tf.TensorSpec([None, batch_size], tf.int64)]
-        return tf.function(self._steps, input_signature=specs, jit_compile=self._xla, autograph=False)
+        return tf.function(self._steps, input_signature=specs, jit_compile=self.xla, autograph=False)
 
     def _steps(self, images: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor) -> None:
         def step(index: tf.Tensor) -> list[tf.Tensor]:

@@ -4,12 +4,10 @@ A classifier also gets its accuracy, calibration and each class's recall.
 With no other flags, the scores are those in the run's metrics.json. The run folder is only read.
 """
 
-from pathlib import Path
 from typing import Any
 
 from absl import flags as absl_flags
 
-from vdb_tf import files
 from vdb_tf.cli import options, summary
 from vdb_tf.cli.console import out, print_table
 from vdb_tf.cli.startup import start_tensorflow
@@ -31,9 +29,9 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     checkpoint_dir = options.required(flags, "checkpoint_dir")
     start_tensorflow()
-    from vdb_tf.evaluation.runs import evaluate
+    from vdb_tf.tasks import evaluate
 
-    passed = ("dataset", "ood_dataset", "data_dir", "eval_samples", "seed", "batch_size")
+    passed = ("dataset", "ood_dataset", "data_dir", "eval_samples", "seed", "batch_size", "output_dir")
     scores = evaluate(checkpoint_dir, **{name: flags[name].value for name in passed})
     out.print(f"{checkpoint_dir} on {scores['test_examples']:,} test examples of {scores['dataset']}")
     summary.print_scores(scores)
@@ -42,22 +40,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     if flags.ood_dataset:
         _print_detection(scores)
     if flags.output_dir:
-        _write(scores, Path(flags.output_dir).expanduser())
-
-
-def _write(scores: dict[str, Any], folder: Path) -> None:
-    from vdb_tf.reporting.confusion_figure import draw_confusion
-    from vdb_tf.reporting.latent_figures import draw_pruning
-
-    files.write_json(folder / "evaluation.json", scores)
-    written = ["evaluation.json"]
-    if "confusion_matrix" in scores:
-        draw_confusion(scores["confusion_matrix"], scores["class_names"], folder / "confusion.png")
-        written.append("confusion.png")
-    if "rate_bits_by_dimension" in scores:
-        draw_pruning(scores["rate_bits_by_dimension"], scores["test_active_units"], folder / "pruning.png")
-        written.append("pruning.png")
-    out.print(f"\nWrote {', '.join(written)} in {folder}")
+        out.print(f"\nWrote evaluation.json and its figures in {flags.output_dir}")
 
 
 def _print_classes(scores: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Labels images or feature vectors with a trained run: class, probability, predictive entropy and rate.
+"""Gives a trained run's answers for new images or feature vectors: a class or a number, its uncertainty, and the rate.
 
 The answers are those that the exported model gives.
 """
@@ -7,9 +7,17 @@ import math
 
 from absl import flags as absl_flags
 
-from vdb_tf.cli import options, summary
+from vdb_tf.cli import options
 from vdb_tf.cli.console import out, print_table
 from vdb_tf.cli.startup import start_tensorflow
+
+_COLUMNS = {
+    "file": ("File", ""),
+    "class_name": ("Class", ""),
+    "probability": ("Probability", ".2%"),
+    "entropy_bits": ("Entropy (bits)", ".3f"),
+    "rate_bits": ("Rate (bits)", ".1f"),
+}
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -30,7 +38,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     from vdb_tf.reporting.predictions import checked_output, write_predictions
 
     checkpoint_dir, inputs = options.required(flags, "checkpoint_dir"), options.required(flags, "input")
-    output = flags.output and checked_output(flags.output)
+    output = flags.output and checked_output(flags.output, inputs)
     start_tensorflow()
     from vdb_tf.serving.predictions import predict
 
@@ -39,8 +47,13 @@ def run(flags: absl_flags.FlagValues) -> None:
         write_predictions(table, output)
         out.print(f"Wrote {len(table):,} predictions to {output}")
         return
-    rows = [
-        [file, name, f"{probability:.2%}", f"{entropy:.3f}", summary.number(None if math.isnan(rate) else rate, ".1f")]
-        for file, name, _, probability, entropy, rate in table.itertuples(index=False)
-    ]
-    print_table(["File", "Class", "Probability", "Entropy (bits)", "Rate (bits)"], rows)
+    shown = [name for name in table if name != "label"]
+    headers, styles = zip(
+        *(_COLUMNS.get(name, (name.replace("_", " ").capitalize(), ".5g")) for name in shown), strict=True
+    )
+    rows = table[shown].itertuples(index=False)
+    print_table(headers, [[_cell(value, style) for value, style in zip(row, styles, strict=True)] for row in rows])
+
+
+def _cell(value: str | float, style: str) -> str:
+    return "n/a" if not isinstance(value, str) and math.isnan(value) else format(value, style)

@@ -1,4 +1,4 @@
-"""Trains a classifier on your own images or feature vectors, or on a set from TensorFlow Datasets.
+"""Trains a classifier or a regressor on your own images or feature vectors, or on a set from TensorFlow Datasets.
 
 Flags with no default here get one that suits the data. The same command resumes a run that was stopped.
 """
@@ -8,7 +8,8 @@ from absl import flags as absl_flags
 from vdb_tf.cli import options, training
 from vdb_tf.cli.startup import start_tensorflow
 from vdb_tf.errors import InputError
-from vdb_tf.runs.settings import AUTOENCODER, Settings
+from vdb_tf.runs.defaults import AUTOENCODER
+from vdb_tf.runs.settings import Settings
 
 SUITED = ("task", "network", "recipe", "epochs", "batch_size", "latent_dim")
 
@@ -22,8 +23,10 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 def run(flags: absl_flags.FlagValues) -> None:
     options.required(flags, "dataset")
     if flags.network == AUTOENCODER:
-        raise InputError("network: expected a classifier's, received autoencoder; use train_autoencoder")
+        raise InputError("network: expected a backbone, received autoencoder; use train_autoencoder")
     start_tensorflow()
     from vdb_tf.training.defaults import settings_for
 
-    training.run(flags, settings_for(options.given_settings(flags), flags.data_dir))
+    training.run(
+        flags, settings_for(options.given_settings(flags), flags.data_dir, checkpoint_dir=flags.checkpoint_dir)
+    )

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from vdb_tf import Settings, data
-from vdb_tf.data import of_runs
+from vdb_tf.data import run_data
 from vdb_tf.errors import InputError
 from vdb_tf.runs.folder import Run
 
@@ -36,7 +36,7 @@ def begin(folder, dataset, **settings):
     (run := Run(folder / "run")).begin(settings := Settings(str(dataset), **settings), {}, "CPU")
     examples = data.load_for(settings)
     run.config_path.write_text(json.dumps(json.loads(run.config_path.read_text()) | {"data": examples.describe()}))
-    of_runs.record_examples(run, examples)
+    run_data.record_examples(run, examples)
     return run, examples
 
 
@@ -60,9 +60,9 @@ def test_a_grown_folder_is_scored_on_what_was_not_learnt_from(copied, tmp_path, 
         folder / "b" / moved.name
     )
     with pytest.raises(InputError, match=r"has changed.*--dataset"):
-        of_runs.data_of(run)
+        run_data.data_of(run)
     named = shutil.copytree(folder, tmp_path / "copy") if copied else folder
-    assert rows_of(of_runs.data_of(run, dataset=str(named)).test) == [*rows_of(before.test), *range(50, 60)]
+    assert rows_of(run_data.data_of(run, dataset=str(named)).test) == [*rows_of(before.test), *range(50, 60)]
     assert "left out 43 examples" in notes[-1]
 
 
@@ -70,33 +70,33 @@ def test_a_grown_folder_whose_validation_split_was_learnt_from(tmp_path):
     write(tmp_path / "set/train", range(40)), write(tmp_path / "set/val", range(40, 50))
     run, before = begin(tmp_path, tmp_path / "set")
     write(tmp_path / "set/train", [50])
-    assert rows_of(of_runs.data_of(run, dataset=tmp_path / "set").test) == [*rows_of(before.test), 50]
+    assert rows_of(run_data.data_of(run, dataset=tmp_path / "set").test) == [*rows_of(before.test), 50]
 
 
 def test_near_copies_of_the_runs_own_data_are_left_out_even_as_a_test_split(tmp_path):
     run, own = begin(tmp_path, write(tmp_path / "set", range(50)))
     write(tmp_path / "other/test", range(60), rounded)
-    assert rows_of(of_runs.data_of(run, dataset=tmp_path / "other").test) == [*rows_of(own.test), *range(50, 60)]
+    assert rows_of(run_data.data_of(run, dataset=tmp_path / "other").test) == [*rows_of(own.test), *range(50, 60)]
     with pytest.raises(InputError, match="only copies"):
-        of_runs.data_of(run, dataset=write(tmp_path / "seen", rows_of(own.train)))
+        run_data.data_of(run, dataset=write(tmp_path / "seen", rows_of(own.train)))
 
 
 def test_other_data_is_read_as_the_runs_own_was(tmp_path):
     run, _ = begin(tmp_path, write(tmp_path / "set", range(50), lambda image: np.uint16(image) << 4))
     dim = write(tmp_path / "dim", [50], lambda image: np.uint16(image // 8) << 4)
-    np.testing.assert_array_equal(of_runs.data_of(run, dataset=dim).test.images[0, ..., 0], PICTURES[50] // 8)
+    np.testing.assert_array_equal(run_data.data_of(run, dataset=dim).test.images[0, ..., 0], PICTURES[50] // 8)
 
 
 def test_a_regression_run_finds_its_data_and_scores_new_rows(tmp_path):
     x = np.random.default_rng(0).normal(size=(60, 3))
     np.savez(path := tmp_path / "data.npz", x_train=x[:50], y_train=x[:50, 0])
     run, own = begin(tmp_path, path, task="regression")
-    np.testing.assert_array_equal(of_runs.data_of(run).test.labels, own.test.labels)
+    np.testing.assert_array_equal(run_data.data_of(run).test.labels, own.test.labels)
     np.savez(path, x_train=x, y_train=x[:, 0])
-    assert of_runs.data_of(run, dataset=path).test.labels.ravel().tolist() == [*own.test.labels.ravel(), *x[50:, 0]]
+    assert run_data.data_of(run, dataset=path).test.labels.ravel().tolist() == [*own.test.labels.ravel(), *x[50:, 0]]
     np.savez(path, x_train=x, y_train=x)
     with pytest.raises(InputError, match="expected 1 targets"):
-        of_runs.data_of(run, dataset=path)
+        run_data.data_of(run, dataset=path)
 
 
 def with_near_copies(folder):
@@ -134,18 +134,18 @@ EARLIER = {
 @pytest.mark.parametrize("fingerprint", EARLIER, ids=range(len(EARLIER)))
 def test_an_earlier_run_keeps_its_own_reading_and_split(fingerprint, tmp_path):
     run = earlier_run(tmp_path, folder := EARLIER[fingerprint](tmp_path / "set"), fingerprint)
-    resumed = of_runs.data_to_train(run, run.settings)
-    assert resumed.fingerprint == of_runs.data_of(run).fingerprint == fingerprint
+    resumed = run_data.data_to_train(run, run.settings)
+    assert resumed.fingerprint == run_data.data_of(run).fingerprint == fingerprint
     run.begin(run.settings, resumed.describe(), "CPU")
-    assert of_runs.data_of(run, dataset=folder.rename(tmp_path / "moved")).fingerprint == fingerprint
+    assert run_data.data_of(run, dataset=folder.rename(tmp_path / "moved")).fingerprint == fingerprint
 
 
 def test_an_earlier_split_that_leaks_is_pointed_out_and_a_new_folder_gets_a_sound_one(tmp_path, notes):
     run = earlier_run(tmp_path, with_near_copies(tmp_path / "set"), next(iter(EARLIER)))
-    own = of_runs.data_to_train(run, run.settings)
+    own = run_data.data_to_train(run, run.settings)
     leaked = np.isin(rows_of(own.test), rows_of(own.train)).sum()
     assert f"{leaked} of 16 test examples have a copy in training" in notes[-1]
-    fresh = of_runs.data_to_train(Run(tmp_path / "new"), dataclasses.replace(run.settings, seed=1))
+    fresh = run_data.data_to_train(Run(tmp_path / "new"), dataclasses.replace(run.settings, seed=1))
     assert set(rows_of(fresh.test)).isdisjoint(rows_of(fresh.train))
 
 
@@ -160,5 +160,5 @@ def test_an_earlier_run_whose_folder_has_grown_gets_advice_that_works(tmp_path):
     write(folder, [50])
     for dataset in (None, folder, with_a_leak(tmp_path / "split anew")):
         with pytest.raises(InputError, match="NEW/test/CLASS"):
-            of_runs.data_of(run, dataset=dataset)
-    assert rows_of(of_runs.data_of(run, dataset=write(tmp_path / "new/test", [50]).parent).test) == [50]
+            run_data.data_of(run, dataset=dataset)
+    assert rows_of(run_data.data_of(run, dataset=write(tmp_path / "new/test", [50]).parent).test) == [50]

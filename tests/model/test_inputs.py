@@ -1,0 +1,106 @@
+"""Inputs that mean nothing get no ordinary answer, by any route."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import vdb_tf
+from vdb_tf.errors import InputError
+
+IMAGES, LABELS = np.random.default_rng(0).integers(256, size=(8, 4, 4, 1), dtype=np.uint8), np.arange(8) % 2
+
+
+def batches(*arrays):
+    return tf.data.Dataset.from_tensor_slices(arrays).batch(16)
+
+
+ROUTES = {
+    "fit": lambda model, x, y: model.fit(x, y, verbose=0),
+    "fit on tf.data": lambda model, x, y: model.fit(batches(x, y), verbose=0, shuffle=False),
+    "train_on_batch": lambda model, x, y: model.train_on_batch(x, y),
+    "evaluate": lambda model, x, y: model.evaluate(x, y, verbose=0),
+    "score": vdb_tf.score,
+}
+ANSWERS = {
+    "predict": lambda model, x, y: model.predict(x, verbose=0),
+    "call": lambda model, x, y: model(x),
+    "vdb_tf.predict": lambda model, x, y: vdb_tf.predict(model, x),
+}
+
+
+def of_images(*first):
+    keras.utils.set_random_seed(0)
+    model = vdb_tf.DeficiencyBottleneck(keras.Sequential([*first, keras.layers.Flatten()]), 2, latent_dim=2)
+    model.compile()
+    return model
+
+
+@pytest.mark.parametrize("xla", [False, True])
+def test_what_is_not_a_number_or_not_a_class_is_refused_before_it_changes_a_weight(make, xy, xla):
+    (x, y), model = xy, make(compile_options={"jit_compile": xla})
+    weights, first = [weight.numpy() for weight in model.trainable_weights], np.arange(48) == 0
+    for route in (ROUTES | ANSWERS).values():
+        for value in (np.nan, np.inf):
+            with pytest.raises(InputError, match="x: expected finite"):
+                route(model, np.where(first[:, None], value, x), y)
+    for route in ROUTES.values():
+        for labels in (y + 0.2, y + 1, y - 1, np.eye(3)[y] * 0.9):
+            with pytest.raises(InputError, match="labels: expected"):
+                route(model, x, labels)
+    with pytest.raises(InputError, match="sample_weight: expected finite"):
+        model.fit(x, y, sample_weight=np.where(first, np.nan, 1), verbose=0)
+    np.testing.assert_equal([weight.numpy() for weight in model.trainable_weights], weights)
+
+
+def test_where_xla_drops_the_check_the_answer_is_nan(xy):
+    model = vdb_tf.DeficiencyBottleneck(vdb_tf.networks.mlp((5,)), 3, latent_dim=2)
+    answers = tf.function(model, jit_compile=True)(np.where(np.eye(48, 5), np.inf, xy[0]))
+    assert np.isnan(answers).all(axis=1).tolist() == [True] * 5 + [False] * 43
+
+
+def test_a_backbone_that_fills_in_missing_values_may_be_given_them(xy):
+    filling = keras.layers.Lambda(lambda x: tf.where(tf.math.is_nan(x), 0.0, x), output_shape=(5,))
+    model, x = vdb_tf.DeficiencyBottleneck(filling, 3, latent_dim=2, allow_missing=True), xy[0]
+    np.testing.assert_array_equal(model(np.where(x > 1, np.nan, x)), model(np.where(x > 1, 0, x)))
+
+
+@pytest.mark.parametrize(
+    "scaled", [IMAGES / 255, IMAGES / 127.5 - 1, (IMAGES - 128.0) / 70], ids=["unit", "signed", "z"]
+)
+def test_a_model_keeps_to_the_scale_that_it_was_trained_on(scaled, tmp_path):
+    for trained_on, other, cause in [(IMAGES, scaled, "from 0 to 255, which"), (scaled, IMAGES, "expected scaled")]:
+        model = of_images()
+        model.fit(trained_on, LABELS, verbose=0)
+        model.save(tmp_path / "model.keras")
+        model = vdb_tf.load_model(tmp_path / "model.keras")
+        assert np.isfinite(model(np.float32([trained_on[0], 0 * trained_on[0]]))).all()
+        for route in (ROUTES["fit"], vdb_tf.score, *ANSWERS.values()):
+            with pytest.raises(InputError, match=cause):
+                route(model, other, LABELS)
+    with pytest.raises(InputError, match="Rescaling"):
+        vdb_tf.export_model(model, tmp_path)
+
+
+def test_a_backbone_that_divides_pixels_refuses_ones_that_were_divided_already():
+    with pytest.raises(InputError, match="from 0 to 255"):
+        of_images(keras.layers.Rescaling(1 / 255)).fit(IMAGES / 255, LABELS, verbose=0)
+
+
+def test_images_of_another_size_or_depth_are_refused(tmp_path):
+    model = vdb_tf.DeficiencyBottleneck(keras.layers.GlobalMaxPooling2D(), 2, latent_dim=2)
+    model(IMAGES)
+    served = tf.saved_model.load(vdb_tf.export_model(model, tmp_path)).signatures
+    for images in (IMAGES.repeat(2, axis=1), IMAGES.repeat(3, axis=3)):
+        with pytest.raises(InputError, match=r"expected examples of shape \(4, 4, 1\)"):
+            model.predict(images, verbose=0)
+        for signature in ("serving_default", "encode"):
+            with pytest.raises(tf.errors.InvalidArgumentError, match="not compatible with expected shape"):
+                served[signature](images=tf.constant(images))
+
+
+def test_the_export_refuses_features_that_are_not_numbers(make, xy, tmp_path):
+    served = tf.saved_model.load(vdb_tf.export_model(make(), tmp_path)).signatures
+    for signature in ("serving_default", "encode"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="expected finite"):
+            served[signature](features=tf.constant(xy[0]) / 0)

@@ -1,0 +1,37 @@
+"""Running a model over many examples: in batches that suit their size, exactly, and with plain errors."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from vdb_tf.errors import InputError
+from vdb_tf.model.guards import plain_errors
+
+VALUES_AT_ONCE = 2**20  # A convolutional network needs some hundreds of bytes for each.
+
+
+def over_batches(function: Callable[[np.ndarray, slice], Any], examples: Any, most: int = 250) -> Any:
+    """Calls `function(batch, its rows)`, and joins each of the arrays that it returns along the first axis."""
+    if not len(examples):
+        raise InputError("x: expected at least one example, received none")
+    size = max(1, min(most, VALUES_AT_ONCE // math.prod(np.shape(examples[0]))))
+    rows = (slice(start, min(start + size, len(examples))) for start in range(0, len(examples), size))
+    with plain_errors(), exact_float32():
+        results = [keras.tree.map_structure(np.asarray, function(np.asarray(examples[part]), part)) for part in rows]
+    return keras.tree.map_structure(lambda *parts: np.concatenate(parts), *results)
+
+
+@contextlib.contextmanager
+def exact_float32() -> Iterator[None]:
+    """Keeps a GPU from rounding float32 products to TF32, which would change answers in the third digit."""
+    before = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        tf.config.experimental.enable_tensor_float_32_execution(before)

@@ -1,0 +1,46 @@
+"""The Variational Deficiency Bottleneck for real-valued targets."""
+
+from typing import Any
+
+import keras
+from tensorflow_probability import distributions as tfd
+
+from vdb_tf import checks
+from vdb_tf.model.bottleneck import Bottleneck
+from vdb_tf.model.heads import Decoder, RealNumbers
+
+_DEFAULTS: dict[str, Any] = {"latent_dim": 8, "eval_samples": 256, "initial_stddev": 0.5}
+
+
+@keras.saving.register_keras_serializable(package="vdb_tf")
+class BottleneckRegressor(Bottleneck):
+    """A Gaussian bottleneck and a Gaussian for each target, in any unit. It predicts the mean, [N, output_dim].
+
+    The M samples inside the logarithm make p(y|x) a mixture, so it can be skewed or have several modes.
+
+    Args:
+        backbone: A Keras layer or model that turns a batch of inputs into feature vectors.
+        output_dim: The number of targets. y has the shape [N, output_dim], or [N] for one.
+        decoder: "mlp", "linear", or any layer from z, [batch, K], to a mean and then a raw scale for each target.
+        **kwargs: As for `DeficiencyBottleneck`, but by default K = 8, L = 256, and σ starts at 0.5.
+    """
+
+    head: RealNumbers
+
+    def __init__(self, backbone: keras.Layer, output_dim: int = 1, *, decoder: Decoder = "mlp", **kwargs: Any) -> None:
+        super().__init__(backbone, lambda: RealNumbers(output_dim, decoder), **_DEFAULTS | kwargs)
+
+    @property
+    def output_dim(self) -> int:
+        return self.head.output_dim
+
+    def predictive(self, x: Any, samples: int | None = None) -> tfd.Distribution:
+        """p(y|x) as a mixture of `samples` Gaussians, by default L: batch shape [N], event shape [output_dim]."""
+        samples = None if samples is None else checks.size("samples", samples)
+        return self.head.distribution(self.predict_terms(x, samples).decoded)
+
+    def compute_output_shape(self, input_shape: Any) -> tuple[None, int]:
+        return (None, self.output_dim)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"output_dim": self.output_dim}

@@ -1,0 +1,75 @@
+"""A trained model's answers. `predict` and the exported model both call this code, so they can't drift apart."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import tensorflow as tf
+
+from vdb_tf import tasks
+from vdb_tf.data import Reading
+from vdb_tf.errors import InputError
+from vdb_tf.evaluation.scorer import rate_bits
+from vdb_tf.model import load_model
+from vdb_tf.model.bottleneck import Bottleneck
+from vdb_tf.model.inputs import DIM
+from vdb_tf.model.saving import copy_of, is_float32
+from vdb_tf.runs.folder import Run
+
+Trained: TypeAlias = str | Path | Bottleneck  # A run folder, or a model
+
+
+@dataclasses.dataclass(frozen=True)
+class Predictor:
+    """`model` is in float32, and `original` is the one that it was copied from, or the same."""
+
+    model: Bottleneck
+    original: Bottleneck
+    task: tasks.Task
+    class_names: tuple[str, ...]
+    input_shape: tuple[int, ...]
+    reading: Reading
+
+    @classmethod
+    def of(cls, trained: Trained, class_names: Sequence[str] | None = None) -> "Predictor":
+        """By default, a run's classes have its data's names, and a bare model's are numbered."""
+        if isinstance(trained, str | Path):
+            run = Run.trained(trained)
+            model, reading = load_model(run.model_path, compile=False), Reading.of(run.config["data"])
+            class_names = run.config["data"]["class_names"] if class_names is None else class_names
+        elif isinstance(trained, Bottleneck) and trained.built:
+            model, reading = trained, Reading()
+        else:
+            raise InputError(f"expected a run folder or a trained DeficiencyBottleneck, received {trained!r}")
+        task = tasks.task_of(model)
+        names, shape = task.class_names(model, class_names), tuple(model.get_build_config()["input_shape"][1:])
+        if None in shape or not (len(shape) == 1 or shape[2:] in ((1,), (3,))):
+            raise InputError(f"expected a model of (height, width, 1 or 3) images or of vectors, received {shape}")
+        return cls(model if is_float32(model) else copy_of(model, "float32"), model, task, names, shape, reading)
+
+    @property
+    def takes_images(self) -> bool:
+        return len(self.input_shape) == 3
+
+    @property
+    def spec(self) -> tf.TensorSpec:
+        """Pixels are whole numbers, so that a server refuses images from 0 to 1 rather than see them as black."""
+        if (trained_on := self.model.contract.pixel_range) and (trained_on[1] < DIM or trained_on[0] <= -DIM):
+            raise InputError(
+                "expected a model that takes pixels from 0 to 255, as image files have; received one trained on "
+                f"{trained_on[0]:.3g} to {trained_on[1]:.3g}. Scale them in its backbone, with Rescaling(1 / 255)"
+            )
+        dtype, name = (tf.uint8, "images") if self.takes_images else (tf.float32, "features")
+        return tf.TensorSpec((None, *self.input_shape), dtype, name)
+
+    def answer(self, x: tf.Tensor) -> dict[str, tf.Tensor]:
+        """A row for each input, which depends on that input alone. A deterministic model has no rate."""
+        terms = self.model.predict_terms(x)
+        answers = self.task.answers(self.model, terms.decoded, self.class_names)
+        return answers | {"rate_bits": rate_bits(terms)} if self.model.stochastic else answers
+
+    def encode(self, x: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The mean and the standard deviation of e(z|x), each [N, K]."""
+        posterior = self.model.encode(x)
+        return {"mean": posterior.mean(), "stddev": posterior.stddev()}

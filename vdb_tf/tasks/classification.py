@@ -1,0 +1,73 @@
+"""Learning classes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from vdb_tf import data
+from vdb_tf.errors import InputError
+from vdb_tf.evaluation import confusion, detection
+from vdb_tf.evaluation.bounds import BoundScorer, description_length
+from vdb_tf.evaluation.scorer import Scorer, entropy_bits
+from vdb_tf.evaluation.scores import Scores
+from vdb_tf.model import DeficiencyBottleneck
+from vdb_tf.reporting.training_figure import Axis
+from vdb_tf.tasks.base import Task
+
+
+class Classification(Task):
+    model, scorer = DeficiencyBottleneck, Scorer
+    curves = Axis("accuracy", "Accuracy (%)", 100), Axis("j_bits", "J(Z;Y) (bits)")
+
+    def new_model(
+        self, backbone: keras.Layer, dataset: data.Dataset, arguments: dict[str, Any]
+    ) -> DeficiencyBottleneck:
+        return DeficiencyBottleneck(backbone, len(dataset.class_names), **arguments)
+
+    def in_words(self, dataset: data.Dataset) -> str:
+        names = dataset.class_names
+        return f"Classification, with {len(names)} classes: {', '.join(names[:10])}{', ...' if names[10:] else '.'}"
+
+    def evaluation(self, scorer: Scorer, examples: data.Dataset) -> dict[str, Any]:
+        model, test = scorer.model, examples.test
+        outcomes = scorer.outcomes(test.images, test.labels)
+        scores = Scores.of(outcomes, test.labels).named("test")
+        scores |= confusion.by_class(test.labels, outcomes.predicted, examples.class_names)
+        if model.stochastic:
+            coder = BoundScorer(model, eval_samples=scorer.eval_samples, seed=scorer.seed)
+            scores["code_lengths"] = description_length(model, coder.score(test.images, test.labels), len(test))
+        return scores
+
+    def detection(
+        self, scorer: Scorer, examples: data.Dataset, source: str, data_dir: str | Path | None
+    ) -> dict[str, Any]:
+        foreign = data.read_inputs(source, examples.input_shape, data_dir, reading=examples.reading).images
+        return {"ood_dataset": source} | detection.detection(scorer, examples.test.images, foreign)
+
+    def class_names(self, model: DeficiencyBottleneck, given: Sequence[str] | None) -> tuple[str, ...]:
+        names = tuple(map(str, range(model.num_classes) if given is None else given))
+        if len(names) != model.num_classes:
+            raise InputError(f"class_names: expected {model.num_classes}, received {len(names)}")
+        return names
+
+    def answers(self, model: Any, decoded: tf.Tensor, class_names: tuple[str, ...]) -> dict[str, tf.Tensor]:
+        probabilities = model.head.prediction(decoded)
+        label = tf.argmax(probabilities, axis=1)
+        return {
+            "probabilities": probabilities,
+            "label": label,
+            "class_name": tf.gather(class_names, label),
+            "entropy_bits": entropy_bits(probabilities),
+        }
+
+    def columns(self, answers: dict[str, np.ndarray]) -> dict[str, Any]:
+        return {
+            "class_name": [name.decode() for name in answers["class_name"]],
+            "label": answers["label"],
+            "probability": answers["probabilities"].max(axis=1),
+            "entropy_bits": answers["entropy_bits"],
+        }
