@@ -98,9 +98,15 @@ class Bottleneck(keras.Model):
         return self.terms_of(self.encode(x, training), y, epsilon, training)
 
     def terms_of(self, posterior: tfd.Distribution, y: Any, epsilon: tf.Tensor, training: bool = False) -> Terms:
-        """Its second half, for trying other noise on the same posterior."""
-        z = self.encoder.layer.posterior.sample(posterior, epsilon)
-        decoded = self.head(z, training=training)
+        """Its second half, for trying other noise on the same posterior.
+
+        An ε narrower than z is the head's own, as `noise_width` describes, and gives no z.
+        """
+        if epsilon.shape[-1] < self.latent_dim:
+            z, decoded = None, self.head.draw(posterior, epsilon)
+        else:
+            z = self.encoder.layer.posterior.sample(posterior, epsilon)
+            decoded = self.head(z, training=training)
         log_likelihood = None if y is None else self.head.log_likelihood(decoded, y)
         return Terms(posterior, z, log_likelihood, self.prior, y, decoded)
 
@@ -110,11 +116,8 @@ class Bottleneck(keras.Model):
 
     def call(self, x: Any, training: bool = False) -> tf.Tensor:
         """The head's prediction. In training, or inside another model, it adds β · rate to the loss as a layer does."""
-        layer, nested, training = (
-            self.encoder.layer,
-            keras_private.outermost(self) is not self,
-            training and self.trainable,
-        )
+        layer, nested = self.encoder.layer, keras_private.outermost(self) is not self
+        training = training and self.trainable
         if training and nested:
             self._check_can_be_nested()
         if training:
@@ -154,7 +157,7 @@ class Bottleneck(keras.Model):
 
     def _update(self, batch: Batch, optimizer: keras.Optimizer, variables: list[keras.Variable]) -> tuple[Any, ...]:
         """One gradient step on `variables`. Only they are watched, so nothing else is backpropagated through."""
-        epsilon = self.encoder.layer.training_noise(_rows(batch.x), self.num_samples)
+        epsilon = self.encoder.layer.training_noise(_rows(batch.x), self.num_samples, self.noise_width)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch([variable.value for variable in variables])
             terms = self.terms(batch.x, batch.y, epsilon, training=True)
@@ -224,6 +227,15 @@ class Bottleneck(keras.Model):
     @property
     def decoder(self) -> keras.Layer:
         return self.head.decoder
+
+    @property
+    def noise_width(self) -> int:
+        """The noise values in each sample of training: K, or fewer if nothing needs z and the head can do without."""
+        needs_z = self.objective not in (objectives.vdb, objectives.vib) or self.prior.needs_samples
+        is_diagonal = type(self.encoder.layer.posterior) is posteriors.Diagonal
+        return (
+            self.head.noise_width(self.latent_dim, self.num_samples) if is_diagonal and not needs_z else self.latent_dim
+        )
 
     @property
     def sides(self) -> list[tuple[keras.Optimizer, list[keras.Variable]]]:

@@ -109,15 +109,16 @@ class GaussianBottleneck(keras.layers.Layer):
         return self.posterior(tf.cast(self.dense(features), tf.float32))
 
     def epsilon(
-        self, use: Use, rows: noise.Integer, samples: int, seed: int | None = None, **position: Any
+        self, use: Use, rows: noise.Integer, samples: int, seed: int | None = None, width: int = 0, **position: Any
     ) -> tf.Tensor:
-        """ε for `rows` examples: [rows, samples, K]. For a point mass, one sample of zeros."""
+        """ε for `rows` examples: [rows, samples, K], or that `width`. For a point mass, one sample of zeros."""
         if not self.stochastic:
             return tf.zeros([rows, 1, self.latent_dim])
-        return noise.normal(self.seed if seed is None else seed, use, rows, (samples, self.latent_dim), **position)
+        shape = samples, width or self.latent_dim
+        return noise.normal(self.seed if seed is None else seed, use, rows, shape, **position)
 
-    def training_noise(self, rows: noise.Integer, samples: int) -> tf.Tensor:
-        return self.epsilon(Use.TRAINING, rows, samples, step=self.step(), first_row=replicas.first_row())
+    def training_noise(self, rows: noise.Integer, samples: int, width: int = 0) -> tf.Tensor:
+        return self.epsilon(Use.TRAINING, rows, samples, width=width, step=self.step(), first_row=replicas.first_row())
 
     def fixed_noise(self, samples: int) -> tf.Tensor:
         """One table for all inputs, [1, samples, K]. Each vector has its negative, so the table favours no answer."""

@@ -40,6 +40,27 @@ class Head(keras.layers.Layer):
         decoded = self.decoder(tf.reshape(z, [-1, z.shape[-1]]), training=training)
         return tf.reshape(tf.cast(decoded, tf.float32), [tf.shape(z)[0], z.shape[1], self.outputs])
 
+    def noise_width(self, latent_dim: int, num_samples: int) -> int:
+        """K, or the number of outputs where `draw` is possible and quicker than sampling z."""
+        linear = type(self.decoder) is keras.layers.Dense and self.decoder.activation is keras.activations.linear
+        possible = linear and self.outputs < latent_dim and self.decoder.activity_regularizer is None
+        # A Cholesky factor costs about as much as ten noise values for each entry, and a GPU makes noise for nothing.
+        quicker = num_samples * latent_dim > 10 * self.outputs**2 and not tf.config.list_physical_devices("GPU")
+        return self.outputs if possible and quicker else latent_dim
+
+    def draw(self, posterior: tfd.Distribution, epsilon: tf.Tensor) -> tf.Tensor:
+        """What a linear decoder W would give for samples of a diagonal posterior, from ε of shape [N, M, outputs].
+
+        Its outputs are Gaussian, with the covariance Wᵀ diag(σ²) W. That may be all but singular, hence float64.
+        """
+        w, stddev = (tf.cast(values, tf.float64) for values in (self.decoder.kernel, posterior.stddev()))
+        products = tf.reshape(w[:, :, None] * w[:, None, :], [-1, self.outputs**2])
+        covariance = tf.reshape(tf.square(stddev) @ products, [-1, self.outputs, self.outputs])
+        fixed = tf.stop_gradient(covariance)
+        jitter = (1e-12 * tf.linalg.trace(fixed) + 1e-200)[:, None, None] * tf.eye(self.outputs, dtype=tf.float64)
+        factor = tf.cast(tf.linalg.cholesky(covariance + jitter), tf.float32)
+        return self(posterior.mean()[:, None]) + tf.matmul(epsilon, factor, transpose_b=True)
+
     def target(self, x: Any, y: Any) -> tf.Tensor:
         """y as the other methods take it, or an error."""
         raise NotImplementedError

@@ -19,6 +19,7 @@ class Recipe:
     beta_1: float = 0.5
     weight_decay: float | None = None
     polyak_decay: float | None = None  # For each step. With None, the last weights are scored.
+    shift_part: int = 8  # Augmentation moves an image by up to its size over this.
 
     def optimizer(self, settings: Settings, step: keras.Variable, steps_per_epoch: int) -> keras.Optimizer:
         """The rate follows the model's step, since neither optimiser of the sequential schedule sees them all."""
@@ -41,6 +42,6 @@ RECIPES = {
     "averaged": Recipe(lambda done, _: 0.97 ** tf.floor(done / 2), polyak_decay=0.999),
     "plain": Recipe(lambda done, _: tf.ones_like(done)),
     "cosine": _COSINE,
-    "augmented": _COSINE,  # These two differ in the defaults that they imply.
-    "fast": _COSINE,
+    "augmented": _COSINE,  # It differs in the default of the setting `augment`.
+    "fast": dataclasses.replace(_COSINE, shift_part=16),  # A short run has no time to learn larger shifts.
 }

@@ -86,5 +86,6 @@ class Trainer:
             own = tf.distribute.get_replica_context().replica_id_in_sync_group
             x, y = x[own :: self._replicas], y[own :: self._replicas]
         if self._settings.augment != "none":
-            x = augment(x, self._settings.seed, self.model.step, mirror=self._settings.augment == "mirror")
+            mirror = self._settings.augment == "mirror"
+            x = augment(x, self._settings.seed, self.model.step, mirror, self._recipe.shift_part)
         self.model.train_step((x, y))
