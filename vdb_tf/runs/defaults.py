@@ -23,10 +23,10 @@ BY_RECIPE: dict[str, dict[str, Any]] = {
     "plain": {},
     "cosine": {},
     "augmented": {"augment": "mirror"},
-    "fast": {"initial_stddev": 0.5},
+    "fast": {"initial_stddev": 0.8},
 }
-FAST: dict[str, dict[str, Any]] = {  # By network. They were chosen on validation splits of MNIST and CIFAR-10.
-    "mlp": {"latent_dim": 32, "epochs": 8, "batch_size": 200},
+FAST: dict[str, dict[str, Any]] = {  # By network. The MLP's were chosen on a validation split of MNIST.
+    "mlp": {"latent_dim": 12, "epochs": 7, "batch_size": 128, "beta": 3e-3},
     "resnet20": {"epochs": 8},
 }
 SHIFTED_WHEN_FAST = ("mnist", "mnist_sample")  # A shift changes no digit's class.
@@ -34,7 +34,7 @@ LEARNING_RATES = {  # By network and recipe, where it isn't 1e-3
     ("mlp", "averaged"): 1e-4,
     ("mlp", "plain"): 1e-4,
     ("mlp", "fast"): 2e-3,
-    ("resnet20", "fast"): 1e-2,
+    ("resnet20", "fast"): 5e-3,
     ("resnet20", "plain"): 1e-2,
     ("resnet20", "cosine"): 5e-3,
     ("resnet20", "augmented"): 5e-3,
