@@ -1,6 +1,26 @@
-"""Lossless compression of images by chained bits-back coding, in arithmetic that is the same on every machine."""
+"""Bits in real files, which decode alike on every machine.
+
+| To                                              | Call                     | Start reading at |
+|-------------------------------------------------|--------------------------|------------------|
+| Store images without loss, by bits-back coding  | `compress`, `decompress` | `codec.py`       |
+| Send a sample of z, by relative entropy coding  | `send`, `receive`        | `message.py`     |
+"""
 
 from vdb_tf.coding.codec import compress, decompress
+from vdb_tf.coding.message import receive, send
+from vdb_tf.coding.message_files import Sent, receive_file, send_file
 from vdb_tf.coding.on_disk import Sizes, compress_file, decompress_file, read_images
 
-__all__ = ["Sizes", "compress", "compress_file", "decompress", "decompress_file", "read_images"]
+__all__ = [
+    "Sent",
+    "Sizes",
+    "compress",
+    "compress_file",
+    "decompress",
+    "decompress_file",
+    "read_images",
+    "receive",
+    "receive_file",
+    "send",
+    "send_file",
+]

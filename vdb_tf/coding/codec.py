@@ -6,14 +6,10 @@ import numpy as np
 
 from vdb_tf.coding import chain
 from vdb_tf.coding.chain import OnProgress
-from vdb_tf.coding.container import DIGEST_BYTES, Container, check_size
+from vdb_tf.coding.container import DIGEST_BYTES, Container
 from vdb_tf.coding.integer_model import IntegerModel
 from vdb_tf.errors import InputError
 from vdb_tf.model import Autoencoder
-
-
-class WrongModelError(InputError):
-    """The file was compressed with other weights."""
 
 
 def quietly(done: int, total: int) -> None:
@@ -23,7 +19,7 @@ def quietly(done: int, total: int) -> None:
 def compress(model: Autoencoder, images: np.ndarray, on_progress: OnProgress = quietly) -> bytes:
     """Codes uint8 images of the model's shape. A single channel, or a single image, may come without its axis."""
     exact, images = IntegerModel(model), np.asarray(images)
-    check_size(images.shape)
+    Container.check_size(images.shape)
     payload = chain.encode(exact, model.checked(images), on_progress)
     if len(payload) >= images.size:  # Noise, say. A payload of just this length is the pixels themselves.
         payload = images.tobytes()
@@ -33,11 +29,7 @@ def compress(model: Autoencoder, images: np.ndarray, on_progress: OnProgress = q
 def decompress(model: Autoencoder, content: bytes, on_progress: OnProgress = quietly) -> np.ndarray:
     """The array that `compress` was given, in the same shape. Anything else is an error."""
     file, exact = Container.unpack(content), IntegerModel(model)
-    if not exact.digest.startswith(file.model_digest):
-        raise WrongModelError(
-            f"wrong model: expected the one that compressed this file, whose hash is {file.model_digest.hex()}; "
-            f"received {exact.digest[:DIGEST_BYTES].hex()}"
-        )
+    file.check_model(exact.digest)
     images = np.zeros(file.shape, np.uint8)
     if len(file.payload) == model.checked(images).size:
         images.flat[:] = np.frombuffer(file.payload, np.uint8)

@@ -1,24 +1,36 @@
-"""The compressed file: a header, a payload and a CRC. docs/coding.md gives the layout."""
+"""A coded file: a header, a payload and a CRC. docs/coding.md gives the layout."""
 
 import dataclasses
 import math
 import struct
 import zlib
 from pathlib import Path
+from typing import ClassVar, Self
 
 from vdb_tf.errors import InputError
 
-MAGIC, VERSION = b"VDBZ", 1
 DIGEST_BYTES = 16
-MAX_VALUES = 2**30  # In one file. A header can't ask for more memory than this.
 
 _HEADER = struct.Struct(f"<4sBB4I{DIGEST_BYTES}s{DIGEST_BYTES}s")
 _CRC = struct.Struct("<I")
 
 
+class WrongModelError(InputError):
+    """The file was written with other weights."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Container:
-    """`shape` is that of the array as it was given. The digests are the first bytes of SHA-256 hashes."""
+    """The file of `compress`. A subclass with other constants is another kind of file.
+
+    `shape` is that of the array as it was given. The digests are the first bytes of SHA-256 hashes.
+    """
+
+    MAGIC: ClassVar = b"VDBZ"
+    VERSION: ClassVar = 1
+    COMMAND: ClassVar = "compress"
+    CONTENT: ClassVar = "images"
+    MAX_VALUES: ClassVar = 2**30  # In one file. A header can't ask for more memory than this.
 
     shape: tuple[int, ...]
     model_digest: bytes
@@ -26,44 +38,60 @@ class Container:
     payload: bytes
 
     def pack(self) -> bytes:
-        sides = (*self.shape, 0, 0)[:4]
-        header = _HEADER.pack(MAGIC, VERSION, len(self.shape), *sides, self.model_digest, self.content_digest)
-        body = header + self.payload
+        sides, digests = (*self.shape, 0, 0)[:4], (self.model_digest, self.content_digest)
+        body = _HEADER.pack(self.MAGIC, self.VERSION, len(self.shape), *sides, *digests) + self.payload
         return body + _CRC.pack(zlib.crc32(body))
 
     @classmethod
-    def unpack(cls, content: bytes) -> "Container":
-        _check_start(content)
+    def unpack(cls, content: bytes) -> Self:
+        cls._check_start(content)
         body, crc = content[: -_CRC.size], content[-_CRC.size :]
         if len(body) < _HEADER.size or crc != _CRC.pack(zlib.crc32(body)):
             raise InputError("the file is truncated or altered: its checksum doesn't match")
         *_, model_digest, content_digest = _HEADER.unpack_from(body)
-        check_size(shape := _shape_in(body))
+        cls.check_size(shape := _shape_in(body))
         return cls(shape, model_digest, content_digest, body[_HEADER.size :])
 
+    @classmethod
+    def read(cls, path: Path) -> bytes:
+        """The content of such a file. One that is longer than its header allows is refused unread."""
+        with path.open("rb") as file:
+            cls._check_start(header := file.read(_HEADER.size))
+        if len(header) == _HEADER.size:
+            most = _HEADER.size + cls.longest_payload(min(math.prod(_shape_in(header)), cls.MAX_VALUES)) + _CRC.size
+            if (size := path.stat().st_size) > most:
+                raise InputError(
+                    f"{path} is altered: expected at most {most:,} bytes, by its header; received {size:,}"
+                )
+            cls.check_size(_shape_in(header))
+        return path.read_bytes()
 
-def read_file(path: Path) -> bytes:
-    """The content of a compressed file. One that is longer than its header allows is refused unread."""
-    with path.open("rb") as file:
-        _check_start(header := file.read(_HEADER.size))
-    if len(header) == _HEADER.size:
-        longest = _HEADER.size + min(math.prod(_shape_in(header)), MAX_VALUES) + _CRC.size
-        if (size := path.stat().st_size) > longest:
-            raise InputError(f"{path} is altered: expected at most {longest:,} bytes, by its header; received {size:,}")
-        check_size(_shape_in(header))
-    return path.read_bytes()
+    @staticmethod
+    def longest_payload(values: int) -> int:
+        return values
 
+    @classmethod
+    def check_size(cls, shape: tuple[int, ...]) -> None:
+        if math.prod(max(side, 1) for side in shape) > cls.MAX_VALUES:
+            raise InputError(
+                f"{cls.CONTENT}: expected at most {cls.MAX_VALUES:,} values in one file, received the shape {shape}"
+            )
 
-def check_size(shape: tuple[int, ...]) -> None:
-    if math.prod(max(side, 1) for side in shape) > MAX_VALUES:
-        raise InputError(f"images: expected at most {MAX_VALUES:,} values in one file, received the shape {shape}")
+    def check_model(self, digest: bytes) -> None:
+        if not digest.startswith(self.model_digest):
+            raise WrongModelError(
+                f"wrong model: expected the one that wrote this file, whose hash is {self.model_digest.hex()}; "
+                f"received {digest[:DIGEST_BYTES].hex()}"
+            )
 
-
-def _check_start(content: bytes) -> None:
-    if not content.startswith(MAGIC):
-        raise InputError(f"expected a file from compress, which starts with {MAGIC!r}; received {content[:4]!r}")
-    if (version := content[4:5]) and version[0] != VERSION:
-        raise InputError(f"expected format version {VERSION}, received {version[0]}: upgrade vdb_tf to read it")
+    @classmethod
+    def _check_start(cls, content: bytes) -> None:
+        if not content.startswith(cls.MAGIC):
+            raise InputError(
+                f"expected a file from {cls.COMMAND}, which starts with {cls.MAGIC!r}; received {content[:4]!r}"
+            )
+        if (version := content[4:5]) and version[0] != cls.VERSION:
+            raise InputError(f"expected format version {cls.VERSION}, received {version[0]}: upgrade vdb_tf to read it")
 
 
 def _shape_in(header: bytes) -> tuple[int, ...]:

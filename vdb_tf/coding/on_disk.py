@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vdb_tf import cache, files, outputs
-from vdb_tf.coding import container
 from vdb_tf.coding.chain import OnProgress
-from vdb_tf.coding.codec import WrongModelError, compress, decompress, digest_of, quietly
+from vdb_tf.coding.codec import compress, decompress, digest_of, quietly
+from vdb_tf.coding.container import Container, WrongModelError
 from vdb_tf.data.idx import read_idx
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
@@ -43,9 +43,9 @@ def compress_file(
     checkpoint_dir: Location, input: Location, output: Location, on_progress: OnProgress = quietly
 ) -> Sizes:
     """Codes the images in an `.npy` or IDX file."""
-    run, source = Run.trained(checkpoint_dir), _existing(input)
-    target = outputs.checked("output", output, outputs.starts_with(container.MAGIC.decode()), [source])
-    container.check_size((images := read_images(source)).shape)
+    run, source = Run.trained(checkpoint_dir), existing(input)
+    target = outputs.checked("output", output, outputs.starts_with(Container.MAGIC.decode()), [source])
+    Container.check_size((images := read_images(source)).shape)
     model = load_model(run.model_path)
     with files.atomic(target) as partial:
         file_bytes = partial.write_bytes(compress(model, images, on_progress))
@@ -56,9 +56,9 @@ def decompress_file(
     checkpoint_dir: Location, input: Location, output: Location, on_progress: OnProgress = quietly
 ) -> np.ndarray:
     """Writes the images as an `.npy` file, and returns them. The run may have been trained further meanwhile."""
-    run, source = Run.trained(checkpoint_dir), _existing(input)
-    content = container.read_file(source)
-    digest = container.Container.unpack(content).content_digest
+    run, source = Run.trained(checkpoint_dir), existing(input)
+    content = Container.read(source)
+    digest = Container.unpack(content).content_digest
     target = outputs.checked("output", output, lambda path: _is_decompressed(path, digest), [source])
     images = _decompress_with(run, content, on_progress)
     files.write_array(target, images)
@@ -93,7 +93,7 @@ def _note_on(path: Path) -> Path:
     return files.cache_dir() / "decompressed" / hashlib.sha256(bytes(path.resolve())).hexdigest()
 
 
-def _existing(input: Location) -> Path:
+def existing(input: Location) -> Path:
     if not (source := Path(input).expanduser()).is_file():
         raise InputError(f"input: expected a file, received {source}")
     return source
