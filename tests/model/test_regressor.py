@@ -46,14 +46,14 @@ def test_the_scores_and_the_answers_are_those_of_the_predictive_distribution(mod
 
 
 def test_samples_inside_the_logarithm_find_several_modes_where_a_gaussian_cannot():
-    """Bishop's inverse problem, on which the truth is −1.78 bits and no single Gaussian gets below −0.7."""
+    """Bishop's inverse problem, on which the truth is −1.84 bits and a single Gaussian gets −0.9."""
     keras.utils.set_random_seed(0)
     y, jitter = np.random.default_rng(0).uniform(size=(2, 5000))
     x = (y + 0.3 * np.sin(2 * np.pi * y) + (jitter - 0.5) / 5)[:, None]
     model = vdb_tf.BottleneckRegressor(keras.Sequential([keras.layers.Dense(32, "relu") for _ in range(2)]))
     model.compile(keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.01, 2000)), steps_per_execution=40)
     model.fit(x[:4000], y[:4000], 100, epochs=50, verbose=0)
-    assert -1.83 < vdb_tf.score(model, x[4000:], y[4000:]).log_loss_bits < -1.45
+    assert -1.9 < vdb_tf.score(model, x[4000:], y[4000:]).log_loss_bits < -1.5
 
 
 @pytest.mark.parametrize(("y", "cause"), [(Y[:, 0], r"shape \(batch, 2\)"), (np.where(Y > 2, np.nan, Y), "finite")])

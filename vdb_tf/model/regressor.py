@@ -9,7 +9,7 @@ from vdb_tf import checks
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.heads import Decoder, RealNumbers
 
-_DEFAULTS: dict[str, Any] = {"latent_dim": 8, "eval_samples": 256, "initial_stddev": 0.5}
+_DEFAULTS: dict[str, Any] = {"latent_dim": 8, "num_samples": 32, "eval_samples": 256, "initial_stddev": 0.5}
 
 
 @keras.saving.register_keras_serializable(package="vdb_tf")
@@ -22,7 +22,7 @@ class BottleneckRegressor(Bottleneck):
         backbone: A Keras layer or model that turns a batch of inputs into feature vectors.
         output_dim: The number of targets. y has the shape [N, output_dim], or [N] for one.
         decoder: "mlp", "linear", or any layer from z, [batch, K], to a mean and then a raw scale for each target.
-        **kwargs: As for `DeficiencyBottleneck`, but by default K = 8, L = 256, and σ starts at 0.5.
+        **kwargs: As for `DeficiencyBottleneck`, but by default K = 8, M = 32, L = 256, and σ starts at 0.5.
     """
 
     head: RealNumbers

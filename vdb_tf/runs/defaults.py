@@ -15,7 +15,7 @@ BY_NETWORK: dict[str, dict[str, Any]] = {
 }
 BY_TASK: dict[str, dict[str, Any]] = {
     "classification": {},
-    "regression": {"latent_dim": 8, "decoder": "mlp", "initial_stddev": 0.5, "eval_samples": 256},
+    "regression": {"latent_dim": 8, "num_samples": 32, "decoder": "mlp", "initial_stddev": 0.5, "eval_samples": 256},
     "reconstruction": {"objective": "vib", "beta": 1.0, "num_samples": 1},
 }
 BY_RECIPE: dict[str, dict[str, Any]] = {
