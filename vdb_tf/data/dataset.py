@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from vdb_tf.data.columns import Column
 from vdb_tf.data.reading import Reading
 
 SPLITS = ("train", "validation", "test")
@@ -22,28 +23,30 @@ class Split:
 
     `labels` are class indices or, for regression, float64 [count, outputs].
     A large set's `images` are a `storage.Stored`, which stays on disk until `np.asarray` is called on a part of it.
+    Examples with equal `groups`, such as one patient's rows, stay on one side of every split.
     """
 
     images: np.ndarray
     labels: np.ndarray
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: np.ndarray) -> "Split":
-        return Split(self.images[rows], self.labels[rows])
+        return Split(self.images[rows], self.labels[rows], None if self.groups is None else self.groups[rows])
 
     @functools.cached_property
     def digests(self) -> np.ndarray:
         """64 bits for each example, from its pixels and its label."""
         real = self.labels.dtype.kind == "f" and self.labels.ndim == 2
         labels = (label.tobytes() if real else b"%d" % label for label in self.labels)
-        return _hashes(image.tobytes() + label for image, label in zip(self.images, labels, strict=True))
+        return hashes(image.tobytes() + label for image, label in zip(self.images, labels, strict=True))
 
     @functools.cached_property
     def contents(self) -> np.ndarray:
         """64 bits for each example, from its pixels alone."""
-        return _hashes(image.tobytes() for image in self.images)
+        return hashes(image.tobytes() for image in self.images)
 
     @functools.cached_property
     def canonical_order(self) -> np.ndarray:
@@ -65,6 +68,7 @@ class Dataset:
     task: str = CLASSIFICATION
     reading: Reading = dataclasses.field(default_factory=Reading)
     only_copies: tuple[str, ...] = ()  # The splits that hold nothing but what is trained on
+    columns: tuple[Column, ...] = ()  # Of a table: what each feature is
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -73,9 +77,10 @@ class Dataset:
     @functools.cached_property
     def fingerprint(self) -> str:
         sizes = [self.input_shape, *map(len, self.splits.values()), self.class_names]
+        sizes += [(each.name, each.kind, len(each.categories)) for each in self.columns]
         digest = hashlib.sha256(json.dumps(sizes).encode())
         for split in self.splits.values():
-            digest.update(np.sort(split.digests).tobytes())
+            digest.update(np.sort(split.digests if split.groups is None else split.digests ^ split.groups).tobytes())
         return digest.hexdigest()
 
     @property
@@ -91,6 +96,7 @@ class Dataset:
             "input_shape": self.input_shape,
             "class_names": self.class_names,
             **({"output_dim": self.train.labels.shape[1]} if self.task == REGRESSION else {}),
+            **({"columns": list(map(dataclasses.asdict, self.columns))} if self.columns else {}),
             "reading": dataclasses.asdict(self.reading),
             **{f"{name}_examples": len(split) for name, split in self.splits.items()},
         }
@@ -101,7 +107,8 @@ class Request:
     """What is asked of a source. What it leaves open of the shape, the task and the reading is set to suit the data.
 
     `class_names` are those that a trained model knows. `first_rules` asks for the very examples and splits that version
-    1 of the reading gave, however poor, since a stored run is matched to its data by their fingerprint.
+    1 of the reading gave, however poor, since a stored run is matched to its data by their fingerprint. The rest is for
+    tables: `columns` are those that a trained model knows, and the others are the settings of those names.
     """
 
     shape: tuple[int, ...] = ()
@@ -109,6 +116,10 @@ class Request:
     reading: Reading | None = None
     class_names: tuple[str, ...] = ()
     first_rules: bool = False
+    target: str = ""
+    ignore: str = ""
+    group: str = ""
+    columns: tuple[Column, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,7 +133,8 @@ class Labelled:
     location: Path | None = None
     task: str = CLASSIFICATION
     reading: Reading = dataclasses.field(default_factory=Reading)
+    columns: tuple[Column, ...] = ()
 
 
-def _hashes(contents: Iterable[bytes]) -> np.ndarray:
+def hashes(contents: Iterable[bytes]) -> np.ndarray:
     return np.fromiter((hashlib.sha256(content).digest()[:8] for content in contents), "S8").view("<u8")

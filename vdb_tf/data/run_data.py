@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from vdb_tf import files
 from vdb_tf.data import near_copies, sources
+from vdb_tf.data.columns import columns_from
 from vdb_tf.data.dataset import CLASSIFICATION, REGRESSION, SPLITS, Dataset, Labelled, Request, Split
 from vdb_tf.data.reading import Reading
-from vdb_tf.data.splitting import copies_of
+from vdb_tf.data.splitting import copies_of, kept_together
+from vdb_tf.data.table_files import is_table
 from vdb_tf.errors import InputError, VdbError
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import Settings
@@ -124,6 +127,10 @@ def _other(run: Run, data_dir: str | Path | None, dataset: str | Path) -> Datase
     request = Request(
         tuple(described["input_shape"]), run.settings.task, Reading.of(described), tuple(described["class_names"])
     )
+    columns, settings = columns_from(described.get("columns", ())), run.settings
+    if columns and not is_table(dataset):
+        raise InputError(f"dataset: expected a table, as {run.path} was trained on one; received {dataset}")
+    request = dataclasses.replace(request, target=settings.target, group=settings.group, columns=columns)
     other = _with_targets_of(run, sources.read(dataset, data_dir, request))
     own = _if_own(run, _settings(run), data_dir) if _can_be_found(described) else None
     originals = _learnt(own) if own else _learnt_among(run, other)
@@ -140,7 +147,16 @@ def _other(run: Run, data_dir: str | Path | None, dataset: str | Path) -> Datase
         )
     test = other.splits[part].take(np.flatnonzero(~seen))
     train = other.splits.get("train", test)
-    return Dataset(other.name, other.source, train, test, other.class_names, task=other.task, reading=other.reading)
+    return Dataset(
+        other.name,
+        other.source,
+        train,
+        test,
+        other.class_names,
+        task=other.task,
+        reading=other.reading,
+        columns=columns,
+    )
 
 
 def _can_be_found(described: dict[str, Any]) -> bool:
@@ -167,9 +183,21 @@ def _seen(originals: list[Split], other: Labelled, part: str) -> np.ndarray:
     by_chance = bool(originals) and near_copies.repeats_by_chance(originals[0])
     if not originals or (by_chance and part == "test"):
         return np.zeros(len(examples), bool)
-    if by_chance or (other.location is None and sources.is_published(other.name)):
+    if examples.groups is not None:
+        return np.isin(examples.groups, np.concatenate([kept_together(split) for split in originals]))
+    if other.columns and by_chance:
+        return _repeated(originals, examples)
+    if by_chance or other.columns or (other.location is None and sources.is_published(other.name)):
         return np.isin(examples.contents, np.concatenate([split.contents for split in originals]))
     return copies_of(originals, examples)
+
+
+def _repeated(originals: list[Split], examples: Split) -> np.ndarray:
+    """Where rows repeat by chance, a table holds the originals only if it has nearly all of them, as often."""
+    learnt = pd.Series(np.concatenate([split.digests for split in originals])).value_counts()
+    digests = pd.Series(examples.digests)
+    seen = (digests.groupby(digests).cumcount() < digests.map(learnt)).to_numpy()
+    return seen & (seen.sum() >= 0.95 * learnt.sum())
 
 
 def _recorded(run: Run) -> np.ndarray | None:
@@ -192,5 +220,5 @@ def _with_targets_of(run: Run, other: Labelled) -> Labelled:
     if unknown := [name for name in other.class_names if name not in known]:
         raise InputError(f"{other.name}: expected class_names that {run.path} knows, received {unknown[:10]}")
     numbers = np.array([known[name] for name in other.class_names], np.int64)
-    splits = {name: Split(split.images, numbers[split.labels]) for name, split in other.splits.items()}
+    splits = {name: Split(split.images, numbers[split.labels], split.groups) for name, split in other.splits.items()}
     return dataclasses.replace(other, splits=splits, class_names=tuple(known))

@@ -1,14 +1,13 @@
 """From the name or the path of a data set to its source."""
 
 import dataclasses
-import functools
 import hashlib
 import logging
 import os
 from pathlib import Path
 
 from vdb_tf import checks, files
-from vdb_tf.data import arrays, folders, pixels
+from vdb_tf.data import arrays, folders, pixels, table_files, tables
 from vdb_tf.data.dataset import CLASSIFICATION, REGRESSION, TASKS, Dataset, Labelled, Request, Split
 from vdb_tf.data.pixels import Shape
 from vdb_tf.data.publishers import PUBLISHERS
@@ -20,12 +19,22 @@ from vdb_tf.runs.settings import Settings
 
 SAMPLE = "mnist_sample"
 
+# The user's data that was read last, with the task that was asked for. It is kept while the files stay as they are,
+# since choosing defaults and each run of a sweep all ask for it.
+_LATEST: dict[object, tuple[str | None, Dataset]] = {}
+
 log = logging.getLogger(__name__)
 
 
 def load_for(settings: Settings, data_dir: str | Path | None = None, *, first_rules: bool = False) -> Dataset:
     """The data that a run with these settings is trained and scored on. `Request` explains `first_rules`."""
-    request = Request(_square(settings.image_size), settings.task)
+    request = Request(
+        _square(settings.image_size),
+        settings.task,
+        target=settings.target,
+        ignore=settings.ignore,
+        group=settings.group,
+    )
     if first_rules:
         request = dataclasses.replace(request, reading=FIRST_READING, first_rules=True)
     dataset = _load(settings.dataset, data_dir, request, settings.validation_fraction)
@@ -44,14 +53,19 @@ def load(
     image_size: int | None = None,
     validation_fraction: float = 0.0,
     task: str | None = CLASSIFICATION,
+    target: str = "",
+    ignore: str = "",
+    group: str = "",
 ) -> Dataset:
-    """Reads a folder of images, an `.npz` file, the bundled sample, a publisher's files or TensorFlow Datasets' copy.
+    """Reads a table, a folder of images, an `.npz` file, the sample, a publisher's files or TensorFlow Datasets'.
 
     With no test split, one is held out. `image_size` makes the images that many pixels high and wide. `task` is
     "classification", "regression", "reconstruction", which needs no labels, or None for what the target plainly is.
+    `target`, `ignore` and `group` name columns of a table.
     """
     checks.real("validation_fraction", validation_fraction, below=1)
     request = Request(_square(image_size), None if task is None else checks.choice("task", task, TASKS))
+    request = dataclasses.replace(request, target=target, ignore=ignore, group=group)
     return _load(name, data_dir, request, validation_fraction)
 
 
@@ -60,8 +74,17 @@ def _square(image_size: int | None) -> Shape:
 
 
 def _load(name: str | Path, data_dir: str | Path | None, request: Request, validation_fraction: float) -> Dataset:
+    for argument in ("target", "ignore", "group"):
+        if getattr(request, argument) and not table_files.is_table(name):
+            raise InputError(
+                f"{argument}: expected none, since {name} is no table; received {getattr(request, argument)!r}"
+            )
     if path := path_of(name):
-        return _own(path, _state_of(path), request, validation_fraction)
+        key = (path, _state_of(path), dataclasses.replace(request, task=None), validation_fraction)
+        if key not in _LATEST or request.task not in (_LATEST[key][0], _LATEST[key][1].task):
+            _LATEST.clear()
+            _LATEST[key] = request.task, divide(read(path, None, request), validation_fraction, request.first_rules)
+        return _LATEST[key][1]
     return divide(read(name, data_dir, request), validation_fraction, request.first_rules, is_published(name))
 
 
@@ -80,7 +103,7 @@ def path_of(name: str | Path) -> Path | None:
     if (
         isinstance(name, Path)
         or name.startswith(("/", ".", "~"))
-        or name.lower().endswith(("/", ".npz", *folders.SUFFIXES))
+        or name.lower().endswith(("/", ".npz", *table_files.SUFFIXES, *folders.SUFFIXES))
     ):
         raise InputError(f"{name} does not exist")
     return None
@@ -91,20 +114,20 @@ def read(name: str | Path, data_dir: str | Path | None, request: Request) -> Lab
     path = path_of(name)
     if path and path.suffix.lower() == ".npz" and not path.is_dir():
         return arrays.read_npz(path, request)
+    if path and table_files.is_table(path):
+        return tables.read_table(path, request)
     if path and not path.is_dir():
-        raise InputError(f"dataset: expected a folder or an .npz file, received {path}")
+        raise InputError(
+            f"dataset: expected a folder or an .npz file, or a .csv, .tsv or .parquet table; received {path}"
+        )
     if request.task == REGRESSION:
-        raise InputError(f"dataset: expected an .npz file with real targets for --task=regression, received {name}")
+        raise InputError(
+            f"dataset: expected a table or an .npz file with real targets for --task=regression, received {name}"
+        )
     if path:
         return folders.read_folder(path, request)
     named = _read_named(str(name), files.data_dir(data_dir), request)
     return dataclasses.replace(named, task=request.task or CLASSIFICATION)
-
-
-@functools.lru_cache(maxsize=1)
-def _own(path: Path, state: bytes, request: Request, validation_fraction: float) -> Dataset:
-    """Kept while the files stay as they are, since choosing defaults and each run of a sweep all ask for it."""
-    return divide(read(path, None, request), validation_fraction, request.first_rules)
 
 
 def _state_of(path: Path) -> bytes:

@@ -4,6 +4,7 @@ import logging
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from vdb_tf.data import near_copies
 from vdb_tf.data.dataset import CLASSIFICATION, SPLITS, Dataset, Labelled, Split
@@ -34,21 +35,44 @@ def divide(
     """
     name = labelled.name
     _check(labelled, validation_fraction)
-    parts = _grouped(labelled.splits, not (published or first_rules))
+    if labelled.columns:
+        parts = {"train": _Part(labelled.splits["train"], kept_together(labelled.splits["train"]))}
+    else:
+        parts = _grouped(labelled.splits, not (published or first_rules))
     only_copies = _drop_copies(parts, name)
     if "test" not in parts:
         fraction = min(TEST_FRACTION, MOST_TEST_EXAMPLES / len(parts["train"].examples))
-        parts["train"], parts["test"] = _hold_out(parts["train"], fraction, name)
+        parts["train"], parts["test"] = _hold_out(parts["train"], fraction, name, bool(labelled.columns))
         log.warning(
             "%s has no test split, so %d examples are held out as one: %.0f%%%s, whatever the seed.",
             *(name, len(parts["test"].examples), 100 * fraction, " of each class" * (len(labelled.class_names) > 1)),
         )
     if validation_fraction:
-        parts["train"], parts["validation"] = _hold_out(parts["train"], validation_fraction, name)
+        parts["train"], parts["validation"] = _hold_out(
+            parts["train"], validation_fraction, name, bool(labelled.columns)
+        )
         log.info("%d training examples are held out for validation.", len(parts["validation"].examples))
     splits = {split: part.examples for split, part in parts.items()}
-    given = {field: getattr(labelled, field) for field in ("source", "class_names", "location", "task", "reading")}
+    passed_on = ("source", "class_names", "location", "task", "reading", "columns")
+    given = {field: getattr(labelled, field) for field in passed_on}
     return Dataset(name, **splits, **given, only_copies=only_copies)  # type: ignore[arg-type]
+
+
+def kept_together(examples: Split) -> np.ndarray:
+    """A number for each example, which it shares with the rest of its group or, without groups, with equal ones."""
+    if examples.groups is not None:
+        return examples.groups
+    return np.arange(len(examples)) if near_copies.repeats_by_chance(examples) else examples.contents
+
+
+def folds_of(examples: Split, count: int) -> np.ndarray:
+    """A fold from 0 to `count` − 1 for each example. Classes are spread evenly, and groups stay whole."""
+    order = examples.canonical_order
+    _, first, members = np.unique(kept_together(examples)[order], return_index=True, return_inverse=True)
+    classes = examples.labels[order[first]] if examples.labels.ndim == 1 else np.zeros(len(first))
+    folds = np.empty(len(examples), np.int64)
+    folds[order] = (np.lexsort((first, classes)).argsort() % count)[members]
+    return folds
 
 
 def copies_of(known: list[Split], examples: Split) -> np.ndarray:
@@ -82,7 +106,7 @@ def _drop_copies(parts: dict[str, _Part], name: str) -> tuple[str, ...]:
     return tuple(only_copies)
 
 
-def _hold_out(part: _Part, fraction: float, name: str) -> tuple[_Part, _Part]:
+def _hold_out(part: _Part, fraction: float, name: str, table: bool) -> tuple[_Part, _Part]:
     """The rest, and that fraction of each class.
 
     The draw is seeded by the examples' content. So it doesn't depend on their order or on a run's seed. If it would
@@ -90,6 +114,10 @@ def _hold_out(part: _Part, fraction: float, name: str) -> tuple[_Part, _Part]:
     """
     labels, digests = part.examples.labels, part.examples.digests
     classes = labels if labels.ndim == 1 else np.zeros(len(labels), int)
+    if part.examples.groups is not None:
+        return _hold_out_groups(part, classes, fraction, name)
+    if table and near_copies.repeats_by_chance(part.examples):
+        digests = _told_apart(digests)
     held = _lowest(digests, classes, fraction)
     if not held.any():
         raise InputError(f"{name}: expected a class with two different examples, so that one can be held out")
@@ -100,6 +128,19 @@ def _hold_out(part: _Part, fraction: float, name: str) -> tuple[_Part, _Part]:
         else:
             log.warning("%s: the examples of each class are all nearly alike, so some are held out as they are.", name)
     return part.where(~held), part.where(held)
+
+
+def _hold_out_groups(part: _Part, classes: np.ndarray, fraction: float, name: str) -> tuple[_Part, _Part]:
+    held = _lowest_groups(_told_apart(part.examples.digests ^ part.groups), classes, part.groups, fraction)
+    if not held.any():
+        raise InputError(f"{name}: expected a class that several groups have, so that a group can be held out")
+    return part.where(~held), part.where(held)
+
+
+def _told_apart(digests: np.ndarray) -> np.ndarray:
+    """Keys that differ for equal rows, which are then drawn one by one."""
+    repeat = pd.Series(digests).groupby(digests).cumcount().to_numpy(np.uint64)
+    return pd.util.hash_array(digests + repeat)
 
 
 def _lowest(keys: np.ndarray, classes: np.ndarray, fraction: float) -> np.ndarray:

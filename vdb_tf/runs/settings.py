@@ -19,6 +19,10 @@ _ABOUT_THE_RATE = ("prior", "posterior", "target_rate_bits", "beta_warmup")
 _positive = functools.partial(checks.real, positive=True)
 
 
+def _name(setting: str, value: object) -> str:
+    return str(value)
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """A run's settings, named as the commands' flags are. Those left out are the paper's for the data set."""
@@ -27,7 +31,7 @@ class Settings:
         str,
         "mnist",
         "mnist, cifar10, mnist_sample (bundled, so it works offline), a name in TensorFlow Datasets, "
-        "an .npz file, or a folder of images with a sub-folder for each class.",
+        "a table (.csv, .tsv or .parquet), an .npz file, or a folder of images with a sub-folder for each class.",
         lambda name, value: str(value),
         counts=False,  # The data counts by its fingerprint.
     )
@@ -147,6 +151,17 @@ class Settings:
         None,
         "Where σ starts. By default at the paper's 0.007, or at 0.5 for regression and with a target rate.",
         functools.partial(_positive, below=100),
+    )
+    target: str = setting(str, "", "The column of a table that is to be predicted.", _name, counts=False)
+    ignore: str = setting(
+        str,
+        "",
+        "Columns of a table to leave out, with commas between them.",
+        lambda name, value: value if isinstance(value, str) else ",".join(map(str, value)),
+        counts=False,
+    )
+    group: str = setting(
+        str, "", "A column, such as a patient's id, whose rows stay on one side of every split.", _name, counts=False
     )
 
     def __post_init__(self) -> None:

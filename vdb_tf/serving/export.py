@@ -13,7 +13,7 @@ from vdb_tf import files, partials
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.batching import exact_float32
 from vdb_tf.model.saving import check_same_answers
-from vdb_tf.serving import pixels, warmup
+from vdb_tf.serving import by_column, pixels, warmup
 from vdb_tf.serving.predictor import Predictor, Trained
 from vdb_tf.tensorflow_errors import writing_to
 
@@ -40,6 +40,8 @@ def export_model(trained: Trained, export_dir: str | Path, *, class_names: Seque
             (partial / "assets.extra").mkdir()
             if predictor.class_names:
                 files.write_json(partial / "assets.extra" / "class_names.json", predictor.class_names)
+            if predictor.columns:
+                files.write_json(partial / "assets.extra" / "columns.json", by_column.described(predictor.columns))
             warmup.write_warmup(partial / "assets.extra", _sample_requests(predictor))
         _check_answers(predictor, partial)
         return _publish(partial)
@@ -49,6 +51,11 @@ def _signatures(predictor: Predictor) -> dict[str, Any]:
     def from_bytes(contents: tf.Tensor) -> dict[str, tf.Tensor]:
         return predictor.answer(pixels.decode_all(contents, predictor.input_shape, predictor.reading))
 
+    def from_columns(function: Callable[[tf.Tensor], Any]) -> Any:
+        return _traced(lambda given: function(by_column.features(given, columns)), by_column.specs(columns))
+
+    if columns := predictor.columns:
+        return {"serving_default": from_columns(predictor.answer), "encode": from_columns(predictor.encode)}
     signatures = {
         "serving_default": _traced(predictor.answer, predictor.spec),
         "encode": _traced(predictor.encode, predictor.spec),
@@ -58,9 +65,9 @@ def _signatures(predictor: Predictor) -> dict[str, Any]:
     return signatures
 
 
-def _traced(function: Callable[[tf.Tensor], Any], spec: tf.TensorSpec) -> Any:
-    def guarded(x: tf.Tensor) -> Any:  # Neither TensorFlow nor its server holds a request to the signature's shape.
-        return function(tf.ensure_shape(x, spec.shape))
+def _traced(function: Callable[[Any], Any], spec: Any) -> Any:
+    def guarded(x: Any) -> Any:  # Neither TensorFlow nor its server holds a request to the signature's shape.
+        return function(tf.nest.map_structure(lambda each, asked: tf.ensure_shape(each, asked.shape), x, spec))
 
     with _functions_inlined():
         traced = tf.function(guarded, autograph=False).get_concrete_function(spec)
@@ -88,11 +95,15 @@ def _check_answers(predictor: Predictor, folder: Path) -> None:
     spec, random, original = predictor.spec, np.random.default_rng(0), predictor.original
     shape = (4, *predictor.input_shape)
     x = tf.cast(random.integers(256, size=shape) if predictor.takes_images else random.normal(size=shape), spec.dtype)
+    request = {spec.name: x}
+    if predictor.columns:
+        request = by_column.samples(predictor.columns)
+        x = by_column.features(request, predictor.columns)
     loaded = tf.saved_model.load(str(folder))
     with exact_float32():
         terms = original.predict_terms(x)
         expected = predictor.task.answers(original, terms.decoded, predictor.class_names)
-        served, encoded = (loaded.signatures[name](**{spec.name: x}) for name in ("serving_default", "encode"))
+        served, encoded = (loaded.signatures[name](**request) for name in ("serving_default", "encode"))
     main = next(iter(expected))
     check_same_answers(
         original, [expected[main], terms.posterior.mean()], [served[main], encoded["mean"]], folder.parent
@@ -100,6 +111,8 @@ def _check_answers(predictor: Predictor, folder: Path) -> None:
 
 
 def _sample_requests(predictor: Predictor) -> dict[str, dict[str, tf.Tensor]]:
+    if predictor.columns:
+        return dict.fromkeys(("serving_default", "encode"), by_column.samples(predictor.columns))
     spec = predictor.spec
     blank = tf.zeros((1, *predictor.input_shape), spec.dtype)
     requests = {"serving_default": {spec.name: blank}, "encode": {spec.name: blank}}

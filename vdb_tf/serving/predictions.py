@@ -9,6 +9,7 @@ import pandas as pd
 import tensorflow as tf
 
 from vdb_tf import data
+from vdb_tf.data.inputs import Inputs
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.serving.predictor import Predictor, Trained
@@ -33,20 +34,33 @@ def predict(
     answer = tf.function(predictor.answer, reduce_retracing=True, autograph=False)
     tables = []
     for source in sources:
-        names, examples = _read(source, predictor, data_dir)
+        names, examples, rows = _read(source, predictor, data_dir)
         answers = over_batches(lambda x, rows: answer(x), examples)
         columns = predictor.task.columns(answers)
-        tables.append(pd.DataFrame({"file": names, **columns, "rate_bits": answers.get("rate_bits", np.nan)}))
+        tables.append(
+            pd.DataFrame(
+                {
+                    "file": names,
+                    **({} if rows is None else {"row": rows}),
+                    **columns,
+                    "rate_bits": answers.get("rate_bits", np.nan),
+                }
+            )
+        )
     return pd.concat(tables, ignore_index=True)
 
 
-def _read(source: Any, predictor: Predictor, data_dir: str | Path | None) -> tuple[Sequence[str], Any]:
-    if isinstance(source, str | Path):
-        return data.read_inputs(source, tuple(predictor.spec.shape[1:]), data_dir, reading=predictor.reading)
+def _read(source: Any, predictor: Predictor, data_dir: str | Path | None) -> Inputs:
+    if isinstance(source, str | Path) or (predictor.columns and isinstance(source, pd.DataFrame)):
+        return data.read_inputs(
+            source, tuple(predictor.spec.shape[1:]), data_dir, reading=predictor.reading, columns=predictor.columns
+        )
     examples = np.asarray(source)
+    if predictor.columns:
+        raise InputError("inputs: expected a table or a DataFrame, whose columns have names; received an array")
     if examples.dtype.kind not in "biuf" or examples.ndim < 2:
         raise InputError(
             f"inputs: expected files, folders, or an array of numbers of shape {(None, *predictor.input_shape)}; "
             f"received {examples.dtype} of shape {examples.shape}"
         )
-    return [f"inputs[{row}]" for row in range(len(examples))], examples
+    return Inputs([f"inputs[{row}]" for row in range(len(examples))], examples)

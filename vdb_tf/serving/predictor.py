@@ -8,13 +8,14 @@ from typing import TypeAlias
 import tensorflow as tf
 
 from vdb_tf import tasks
-from vdb_tf.data import Reading
+from vdb_tf.data import Column, Reading
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.scorer import rate_bits
 from vdb_tf.model import load_model
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.inputs import DIM
 from vdb_tf.model.saving import copy_of, is_float32
+from vdb_tf.model.table_encoding import columns_of
 from vdb_tf.runs.folder import Run
 
 Trained: TypeAlias = str | Path | Bottleneck  # A run folder, or a model
@@ -47,6 +48,11 @@ class Predictor:
         if None in shape or not (len(shape) == 1 or shape[2:] in ((1,), (3,))):
             raise InputError(f"expected a model of (height, width, 1 or 3) images or of vectors, received {shape}")
         return cls(model if is_float32(model) else copy_of(model, "float32"), model, task, names, shape, reading)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """Those of the table that it was trained on, if it was."""
+        return columns_of(self.model)
 
     @property
     def takes_images(self) -> bool:

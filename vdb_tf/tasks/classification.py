@@ -45,7 +45,9 @@ class Classification(Task):
     def detection(
         self, scorer: Scorer, examples: data.Dataset, source: str, data_dir: str | Path | None
     ) -> dict[str, Any]:
-        foreign = data.read_inputs(source, examples.input_shape, data_dir, reading=examples.reading).images
+        foreign = data.read_inputs(
+            source, examples.input_shape, data_dir, reading=examples.reading, columns=examples.columns
+        ).images
         return {"ood_dataset": source} | detection.detection(scorer, examples.test.images, foreign)
 
     def class_names(self, model: DeficiencyBottleneck, given: Sequence[str] | None) -> tuple[str, ...]:

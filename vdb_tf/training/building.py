@@ -13,6 +13,7 @@ from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.objectives import Objective
 from vdb_tf.model.priors import Prior
 from vdb_tf.model.saving import copy_of
+from vdb_tf.model.table_encoding import TableEncoding
 from vdb_tf.runs.declaring import CUSTOM
 from vdb_tf.runs.settings import Settings
 from vdb_tf.training import custom
@@ -74,6 +75,14 @@ class Blueprint:
         return arguments | {"objective": self._objective or settings.objective}
 
     def _new_backbone(self, dataset: Dataset, precision: str) -> keras.Layer | None:
+        if not self.task.takes_backbone:
+            return None
+        if not dataset.columns:
+            return self._new_network(dataset.input_shape, precision)
+        encoding, raw = TableEncoding.fitted(dataset.train.images, dataset.columns), keras.Input(dataset.input_shape)
+        return keras.Model(raw, self._new_network((encoding.plain_width,), precision)(encoding(raw)))
+
+    def _new_network(self, input_shape: tuple[int, ...], precision: str) -> keras.Layer:
         if "network" in self._layers:
-            return custom.adapted_to(dataset.input_shape, copy_of(self._layers["network"], precision))
-        return networks.NETWORKS[self.settings.network](dataset.input_shape) if self.task.takes_backbone else None
+            return custom.adapted_to(input_shape, copy_of(self._layers["network"], precision))
+        return networks.NETWORKS[self.settings.network](input_shape)

@@ -52,6 +52,9 @@ def settings_for(
         image_size=settings.image_size,
         validation_fraction=settings.validation_fraction,
         task=settings.given.get("task"),
+        target=settings.target,
+        ignore=settings.ignore,
+        group=settings.group,
     )
     if takes is not None:
         _check_fits(settings.given.get("network", "the backbone"), takes, dataset)

@@ -1,0 +1,94 @@
+"""A column's cells as text or as numbers, however they were written."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from vdb_tf.data.table_files import Table
+from vdb_tf.theory import numerals
+
+MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "\\n", "?")
+NO_NUMBER = (*MISSING, "none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..")  # These may be categories.
+TRUTHS = dict.fromkeys(("false", "no", "f", "n", "0"), 0) | dict.fromkeys(("true", "yes", "t", "y", "1"), 1)
+LARGEST = 1e37  # A network computes in float32.
+CASE_MATTERS_UP_TO = 2  # letters, as in the genotypes Aa and AA
+
+_PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_DECIMAL_COMMA = r"[^,]*\d,(\d{1,2}|\d{4,})\D*"
+_CURRENCY = r"\s*[$€£¥]\s*"
+
+
+def texts(column: pd.Series) -> pd.Series:
+    """With NaN for what is missing. The number 1.0 is written 1, since pandas makes floats of a column with gaps."""
+    text = column.astype("str").str.strip()
+    if column.dtype.kind == "f" or (column.dtype.kind == "O" and not pd.api.types.is_string_dtype(column)):
+        text = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    if not text.str.isascii().all():
+        text = text.str.normalize("NFC")
+    return text.mask(text.str.lower().isin(MISSING))
+
+
+def keys(text: pd.Series) -> pd.Series:
+    """What the spellings of one category share."""
+    return text.where(text.str.len() <= CASE_MATTERS_UP_TO, text.str.lower())
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def numbers(table: Table, name: str) -> tuple[pd.Series, pd.Series]:
+    """The column as float64, with NaN for what is missing or no number; and the cells that are no numbers."""
+    column = table.cells[name]
+    if is_numeric(column):
+        return column.astype("float64"), pd.Series(dtype="str")
+    text = texts(column)
+    text = text.mask(text.str.lower().isin(NO_NUMBER))
+    plain = text.str.fullmatch(_PLAIN)
+    values = text.where(plain).astype("float64[pyarrow]").astype("float64")
+    others = text[~plain & text.str.contains(r"\d")]
+    values[others.index] = others.map({each: _number(each) for each in others.unique()}).astype("float64")
+    return values, text[text.notna() & values.isna()]
+
+
+def checked_numbers(table: Table, name: str, advice: str = "") -> pd.Series:
+    """The same for a column that has to hold numbers, each with one reading."""
+    values, others = numbers(table, name)
+    huge = table.cells[name][values.abs() > LARGEST]
+    for wrong in (others, huge):
+        if len(wrong):
+            raise table.fault(
+                wrong.index[0],
+                f"expected a finite number in the column {name!r}, received {str(wrong.iloc[0])!r}; "
+                f"mend it or empty it{advice}",
+            )
+    if not is_numeric(table.cells[name]):
+        _check_marks(table, name, table.cells[name][values.notna()].astype("str"))
+    return values
+
+
+def _number(text: str) -> float:
+    """With a decimal comma, grouped digits, a currency, a percentage, or an accountant's brackets."""
+    bare = _bare(text)
+    value = numerals.number_in(bare.removesuffix("%").strip())
+    return np.nan if value is None else value / 100 if bare.endswith("%") else value
+
+
+def _bare(text: str) -> str:
+    bare = re.sub(_CURRENCY, "", text).replace("−", "-").removeprefix("'")
+    return re.sub(r"(?<=\d)['\u2019](?=\d{3})", " ", re.sub(r"^\((.+)\)$", r"-\1", bare))
+
+
+def _check_marks(table: Table, name: str, text: pd.Series) -> None:
+    """Refuses 1,234 and 1.234 unless this column, or else the top of the table, shows what the mark means."""
+    if not text.str.contains("," if table.delimiter == "," else "[.,]").any():
+        return
+    top = [cell for cell in table.cells.head(200).to_numpy().ravel() if isinstance(cell, str)]
+    commas = [cell for cell in top if re.fullmatch(_DECIMAL_COMMA, cell) and not np.isnan(_number(cell))]
+    delimiter = "," if table.delimiter != ";" and not commas else table.delimiter  # Then a point is a decimal one.
+    written = {_bare(each).removesuffix("%").strip(): each for each in text.unique()}
+    if doubtful := numerals.ambiguous([*written, *(["0,5"] if commas and delimiter != "," else [])], delimiter):
+        raise table.fault(
+            (text == written[doubtful]).idxmax(), f"in the column {name!r}, {numerals.both_readings(doubtful)}"
+        )
