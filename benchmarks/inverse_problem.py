@@ -14,7 +14,7 @@ import numpy as np
 import vdb_tf
 from vdb_tf.reporting.figures import new_figure, save_figure
 
-MODELS = {"Gaussian head": "deterministic", "VIB, M = 12": "vib", "VDB, M = 12": "vdb"}
+MODELS = {"Gaussian head": "deterministic", "VIB": "vib", "VDB": "vdb"}
 SEEDS, EXAMPLES, BATCH, EPOCHS = 3, 4000, 100, 100
 NOISE = 0.1  # Half the width of the uniform noise on x
 

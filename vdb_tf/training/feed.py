@@ -14,7 +14,9 @@ Call = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # Images, their labels, and a mat
 
 
 class Feed:
-    def __init__(self, examples: Split) -> None:
+    """Only XLA can gather bytes on a GPU. Without it they stay on the host, or each step would copy them all back."""
+
+    def __init__(self, examples: Split, xla: bool) -> None:
         self._examples = examples
         images = examples.images
         self.specs = (
@@ -25,7 +27,8 @@ class Feed:
         self._plan: Iterable[np.ndarray] = ()
         self._stream = None
         if math.prod(images.shape) * images.dtype.itemsize <= RESIDENT_BYTES:
-            self._resident = tf.identity(np.asarray(images)), tf.identity(examples.labels)
+            with tf.device(None if xla else "CPU"):
+                self._resident = tf.identity(np.asarray(images)), tf.identity(examples.labels)
         else:
             self._stream = tf.data.Dataset.from_generator(self._read, output_signature=self.specs).prefetch(1)
 

@@ -41,7 +41,7 @@ class Trainer:
         if self.xla:  # It drops the checks inside the step.
             over_batches(lambda x, rows: model.as_batch((x, examples.labels[rows])).y[:0], examples.images, 4096)
         self._order = examples.canonical_order
-        self._feed = Feed(examples)
+        self._feed = Feed(examples, self.xla)
         self.graph_for = functools.cache(self._trace)
         with self._strategy.scope():
             optimizer = self._recipe.optimizer(settings, model.step, self.steps_per_epoch)
