@@ -55,7 +55,7 @@ def test_numbers_come_back_in_order_at_their_entropy():
 def test_the_candidates_are_normal_and_no_rounding_could_change_them():
     exact = candidates.STEPS * scipy.special.ndtri((np.arange(candidates.QUANTILES) + 0.5) / candidates.QUANTILES)
     assert np.abs(exact % 1 - 0.5).min() > 1e-6  # The error of ndtri is under 1e-10 of a step.
-    assert scipy.stats.kstest(candidates.table()[:, 7], "norm").pvalue > 0.01
+    assert scipy.stats.kstest(candidates.table()[:50_000], "norm").pvalue > 0.01
     assert hashlib.sha256(candidates.table().astype("<f4")).hexdigest()[:16] == "3d2b49042d857344"
 
 
@@ -78,7 +78,7 @@ def test_equal_inputs_get_independent_samples():
 
 @pytest.mark.parametrize(("mean", "stddev"), [(40.0, 1.0), (0.5, 1e-6), (0.0, 30.0)])
 def test_what_no_candidate_comes_near_is_still_a_true_sample(mean, stddev):
-    noise, _ = through_the_coder(np.full(300, mean), np.full(300, stddev))
+    noise, _ = through_the_coder(np.full(2000, mean), np.full(2000, stddev))
     assert scipy.stats.kstest(noise, "norm").pvalue > 0.01
 
 

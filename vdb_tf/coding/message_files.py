@@ -16,6 +16,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.model import load_model
 from vdb_tf.model.bottleneck import Bottleneck
+from vdb_tf.model.table_encoding import columns_of
 from vdb_tf.reporting.predictions import checked_output, write_predictions
 from vdb_tf.runs.folder import Run
 
@@ -48,7 +49,10 @@ def send_file(
     model, _ = _opened(run)
     described = run.config["data"]
     shape, reading = tuple(described["input_shape"]), data.Reading.of(described)
-    parts = [data.read_inputs(source, shape, data_dir, reading=reading).images for source in sources]
+    parts = [
+        data.read_inputs(source, shape, data_dir, reading=reading, columns=columns_of(model)).images
+        for source in sources
+    ]
     check_count(model, count := sum(map(len, parts)))
     content = send(model, np.concatenate(parts) if parts[1:] else parts[0], seed=seed, on_progress=on_progress)
     with files.atomic(target) as partial:

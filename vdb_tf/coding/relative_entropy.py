@@ -1,22 +1,25 @@
 """Relative entropy coding: a sample of independent Gaussians is sent as indices of samples of N(0, I).
 
-All the dimensions, input after input, are cut into groups, and a group is halved until the candidates suffice for it.
-So a group spans several inputs at a low rate and part of one at a high rate, and the work is linear in both.
+The dimensions of all the inputs are shuffled and dealt into groups, as wide as the candidates will mostly suffice for.
+Those of any group that is too much for them go on to a round of narrower groups. So the work is linear in the bits.
 """
 
+import bisect
 import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from vdb_tf.coding import candidates
-from vdb_tf.coding.candidates import COUNT, WIDTH
+from vdb_tf.coding.candidates import SIZE, Candidates, shuffled
 from vdb_tf.coding.chain import OnProgress
 from vdb_tf.coding.numbers import Reader, Writer, require
+from vdb_tf.evaluation.gaussians import Gaussians
 
-WIDTHS = [WIDTH >> halvings for halvings in range(WIDTH.bit_length())]
-MARGIN = 2.0  # log COUNT is at least so many standard deviations above the mean of a group's log-ratio.
-GROUPS_AT_ONCE, OWN_ARRIVALS = 64, 1024
+FEW, MANY = 16, 18  # log₂ of the number of candidates. More of them waste fewer bits, and take longer.
+SMALL_NATS, THIN_NATS = 60_000, 0.05  # A small message gets many, unless it is so thin that it needs the widest groups.
+MARGIN = 2.0  # The logarithm of their number is so many standard deviations above the mean of a group's log-ratio.
+FITTING = 0.85  # The share of a round's groups that should keep to that
+GROUPS_AT_ONCE, OWN_ARRIVALS, TRIED_DIMENSIONS = 64, 1024, 2**15
 
 
 def write(
@@ -24,22 +27,24 @@ def write(
 ) -> np.ndarray:
     """Writes a sample of N(mean, stddev²), two flat arrays, and returns it."""
     size, done = len(mean), 0
+    targets = Gaussians(np.append(mean, 0), np.append(stddev, 1))  # The last one pads a round's last group.
+    many = THIN_NATS * size < targets.divergence().sum() < SMALL_NATS
     writer.count(salt := int(random.integers(2**15)))
-    mean, stddev = (np.pad(part, (0, -size % WIDTH), constant_values=usual) for part, usual in ((mean, 0), (stddev, 1)))
-    sample, places = np.zeros(len(mean), np.float32), np.arange(len(mean))
+    writer.count(int(many))
+    count = 2 ** (MANY if many else FEW)
 
     def advance(dimensions: int) -> None:
         nonlocal done
-        on_progress(done := done + dimensions, len(sample))
+        on_progress(done := min(done + dimensions, size), size)
 
-    for width in WIDTHS:
-        groups = places.reshape(-1, width)
-        fits = _fits(mean[groups], stddev[groups])
-        whole, places = groups[fits], groups[~fits].ravel()
-        indices = _choose(salt, mean[whole], stddev[whole], random, advance)
-        writer.symbols(fits.astype(np.int64))
-        writer.naturals(indices)
-        sample[whole] = candidates.at(salt, indices, width)
+    sample, places, width = np.zeros(size + 1, np.float32), np.arange(size), SIZE // count + 1
+    while len(places) and width > 1:
+        places = shuffled(places, salt := salt + 1)
+        writer.count(width := _widest(targets[places[:TRIED_DIMENSIONS]], width - 1, count))
+        groups, candidates = _dealt(places, width, size), Candidates(salt, count, width)
+        writer.symbols((fits := _fits(targets[groups], count)).astype(np.int64))
+        writer.naturals(indices := _choose(candidates, targets[groups[fits]], random, advance))
+        sample[groups[fits]], places = candidates.at(indices), _left(groups[~fits], size)
     sample[places] = random.normal(mean[places], stddev[places])  # Too much even alone, so they go as they are.
     writer.bits(sample[places].view(np.uint32).astype(np.int64), np.full(len(places), 32))
     return sample[:size]
@@ -47,53 +52,68 @@ def write(
 
 def read(reader: Reader, size: int) -> np.ndarray:
     """The sample that `write` returned."""
-    salt, places = reader.count(), np.arange(size + -size % WIDTH)
-    sample = np.zeros(len(places), np.float32)
-    for width in WIDTHS:
-        groups = places.reshape(-1, width)
+    salt, count = reader.count(), 2 ** (MANY if reader.count() else FEW)
+    sample, places, width = np.zeros(size + 1, np.float32), np.arange(size), SIZE // count + 1
+    while len(places) and width > 1:
+        places, before, width = shuffled(places, salt := salt + 1), width, reader.count()
+        require(0 < width < before)
+        groups, candidates = _dealt(places, width, size), Candidates(salt, count, width)
         fits = reader.symbols(len(groups), 2).astype(bool)
-        whole, places = groups[fits], groups[~fits].ravel()
-        sample[whole] = candidates.at(salt, reader.naturals(len(whole)), width)
+        sample[groups[fits]], places = candidates.at(reader.naturals(int(fits.sum()))), _left(groups[~fits], size)
     sample[places] = reader.bits(np.full(len(places), 32)).astype(np.uint32).view(np.float32)
     require(np.isfinite(sample).all())
     return sample[:size]
 
 
-def _fits(mean: np.ndarray, stddev: np.ndarray) -> np.ndarray:
+def _dealt(places: np.ndarray, width: int, padding: int) -> np.ndarray:
+    return np.pad(places, (0, -len(places) % width), constant_values=padding).reshape(-1, width)
+
+
+def _left(groups: np.ndarray, padding: int) -> np.ndarray:
+    return groups[groups != padding]
+
+
+def _widest(targets: Gaussians, most: int, count: int) -> int:
+    """The greatest width at which enough groups fit."""
+
+    def too_wide(width: int) -> bool:
+        return bool(_fits(targets[np.arange(len(targets) // width * width).reshape(-1, width)], count).mean() < FITTING)
+
+    return 1 + bisect.bisect_left(range(2, min(most, len(targets)) + 1), True, key=too_wide)
+
+
+def _fits(groups: Gaussians, count: int) -> np.ndarray:
     """Whether nearly all of a group's samples have a density ratio to N(0, I) below the number of candidates."""
-    divergence = (np.square(mean) + np.square(stddev) - 1) / 2 - np.log(stddev)
-    variance = np.square(mean * stddev) + np.square(np.square(stddev) - 1) / 2
-    return divergence.sum(axis=1) + MARGIN * np.sqrt(variance.sum(axis=1)) <= math.log(COUNT)
+    variance = np.square(groups.mean * groups.scale) + np.square(groups.variance - 1) / 2
+    return groups.divergence().sum(axis=1) + MARGIN * np.sqrt(variance.sum(axis=1)) <= math.log(count)
 
 
 def _choose(
-    salt: int, mean: np.ndarray, stddev: np.ndarray, random: np.random.Generator, advance: Callable[[int], None]
+    candidates: Candidates, groups: Gaussians, random: np.random.Generator, advance: Callable[[int], None]
 ) -> np.ndarray:
     """Ordered random coding: each group takes the candidate whose density ratio is largest for its time of arrival.
 
     That picks a candidate in proportion to its ratio, and mostly an early one, whose index is short.
     """
-    indices, width = np.zeros(len(mean), np.int64), mean.shape[1]
-    if not len(mean):
-        return indices
-    starts, signs = candidates.keys(salt, *mean.shape)
-    coefficients = np.hstack([(1 - stddev**-2) / 2, signs * mean * stddev**-2], dtype=np.float32)
-    table = candidates.table()[:, :width]
-    statistics = np.hstack([np.square(table), table])
-    for groups in np.array_split(np.arange(len(mean)), math.ceil(len(mean) / GROUPS_AT_ONCE)):
-        all_log_ratios = coefficients[groups] @ statistics.T
-        for group, log_ratios, log_times in zip(groups, all_log_ratios, _arrivals(len(groups), random), strict=True):
-            indices[group] = (np.roll(log_ratios, -starts[group]) - log_times).argmax() + 1
-        advance(len(groups) * width)
-    return indices
+    starts, signs = candidates.keys(len(groups))
+    coefficients = np.hstack([(1 - 1 / groups.variance) / 2, signs * groups.mean / groups.variance], dtype=np.float32)
+    statistics = np.hstack([np.square(candidates.rows), candidates.rows])
+    indices: list[np.intp] = []
+    for first in range(0, len(groups), GROUPS_AT_ONCE):
+        ratios = coefficients[first : first + GROUPS_AT_ONCE] @ statistics.T
+        arrivals = _arrivals(len(ratios), candidates.count, random)
+        for log_ratios, start, log_times in zip(ratios, starts[first:], arrivals, strict=False):
+            indices.append((np.roll(log_ratios, -start) - log_times).argmax() + 1)
+        advance(len(ratios) * candidates.width)
+    return np.array(indices, np.int64)
 
 
-def _arrivals(groups: int, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """For each group, the logarithms of COUNT exponential numbers, in order.
+def _arrivals(groups: int, count: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """For each group, the logarithms of `count` exponential numbers, in order.
 
     The late ones hardly vary, so the groups share them. Given those, each draws its own early ones.
     """
-    uniform = np.sort(1 - random.random(COUNT)) * (1 - 2**-53)
+    uniform = np.sort(1 - random.random(count)) * (1 - 2**-53)
     early = np.sort(1 - random.random((groups, OWN_ARRIVALS))) * uniform[OWN_ARRIVALS]
     log_times, log_early = (np.log(-np.log1p(-part)).astype(np.float32) for part in (uniform, early))
     for own in log_early:

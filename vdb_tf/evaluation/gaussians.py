@@ -33,7 +33,7 @@ class Gaussians:
 
     @property
     def diagonal(self) -> bool:
-        return self.scale.ndim == 2
+        return self.scale.ndim == self.mean.ndim
 
     @property
     def variance(self) -> np.ndarray:
@@ -45,6 +45,10 @@ class Gaussians:
         """The log-density at the mean, [N]."""
         widths = self.scale if self.diagonal else np.diagonal(self.scale, axis1=1, axis2=2)
         return -np.log(widths * math.sqrt(2 * math.pi)).sum(axis=1)
+
+    def divergence(self) -> np.ndarray:
+        """The KL of each dimension of diagonal ones from N(0, 1), [N, K]."""
+        return (np.square(self.mean) + self.variance - 1) / 2 - np.log(self.scale)
 
     def sample(self, epsilon: np.ndarray) -> np.ndarray:
         """z = f(x, ε): [N, K] to [N, K]."""

@@ -97,11 +97,16 @@ def bracket(model: Bottleneck, x: Any, training_x: Any = None, *, seed: int | No
     return dataclasses.replace(found, upper_bounds=found.upper_bounds | {"prior": Estimate.of(rates)})
 
 
-def bracket_of(posteriors: Gaussians, training: Gaussians | None, random: np.random.Generator) -> Bracket:
-    """The same for any Gaussian channel, from its outputs' distributions at independent inputs."""
+def bracket_of(
+    posteriors: Gaussians, training: Gaussians | None, random: np.random.Generator, samples: int = MOST_EXAMPLES
+) -> Bracket:
+    """The same for any Gaussian channel, from its outputs' distributions at independent inputs.
+
+    Each input gets as many draws of z as bring them to `samples` in all.
+    """
     if (count := len(posteriors)) < 2:
         raise InputError(f"x: expected at least two examples, received {count}")
-    draws = min(MOST_DRAWS, math.ceil(MOST_EXAMPLES / count))
+    draws = min(MOST_DRAWS, math.ceil(samples / count))
     epsilon = random.standard_normal((draws, *posteriors.mean.shape))
     z = [posteriors.sample(one) for one in epsilon]
     own = posteriors.log_peak - np.square(epsilon).sum(axis=2) / 2
