@@ -36,7 +36,9 @@ def test_the_length_of_training_is_counted_in_steps(dataset, count, steps):
 
 
 def test_what_is_given_stands_and_the_rest_follows_it(dataset):
-    settings = settings_for({"dataset": dataset(400, 5), "batch_size": 100, "epochs": None, "beta": 0.5})
+    settings = settings_for(
+        {"dataset": dataset(400, 5), "network": "mlp", "batch_size": 100, "epochs": None, "beta": 0.5}
+    )
     assert (settings.network, settings.batch_size, settings.epochs, settings.beta) == ("mlp", 100, 375, 0.5)
     assert settings_for({"dataset": dataset(100, 4, 4, classes=50)}).latent_dim == 50
     assert settings_for({"dataset": "cifar10"}) == Settings("cifar10")
@@ -74,7 +76,7 @@ def test_the_defaults_tell_left_from_right(tmp_path):
 
 
 def test_a_run_keeps_the_defaults_that_it_began_with(dataset, tmp_path):
-    given = {"dataset": dataset(20, 5), "epochs": 1, "latent_dim": 2}
+    given = {"dataset": dataset(20, 5), "network": "mlp", "epochs": 1, "latent_dim": 2}
     run = vdb_tf.train(settings_for(given | {"recipe": "augmented"}), checkpoint_dir=tmp_path / "run")
     assert vdb_tf.train(settings_for(given), checkpoint_dir=run.path).settings.recipe == "augmented"
     with pytest.raises(InputError, match="recipe is 'augmented', not 'cosine'"):

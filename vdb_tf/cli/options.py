@@ -4,20 +4,21 @@ from collections.abc import Collection
 from typing import Any
 
 from absl import flags as absl_flags
-from absl.flags import DEFINE_float, DEFINE_integer, DEFINE_string
+from absl.flags import DEFINE_bool, DEFINE_float, DEFINE_integer, DEFINE_string
 
 from vdb_tf.errors import InputError
-from vdb_tf.runs.settings import DECLARED, Settings
+from vdb_tf.runs.settings import AUTO, DECLARED, Settings
 
 _DEFINERS = {float: DEFINE_float, int: DEFINE_integer, str: DEFINE_string}
 
 FLAGS: dict[str, tuple[Any, str]] = {
-    **{name: (_DEFINERS[setting.kind], setting.help) for name, setting in DECLARED.items()},
+    **{name: (_DEFINERS[setting.kind], setting.help) for name, setting in DECLARED.items() if setting.kind is not bool},
     "ood_dataset": (
         DEFINE_string,
         "Foreign inputs, to measure how well the rate and the entropy detect them: "
         "a data set's name, a folder of images or an .npz file. They need no labels.",
     ),
+    "coverage": (DEFINE_float, "Such as 0.9: sets of classes, or intervals, that hold the truth that often."),
     "checkpoint_dir": (DEFINE_string, "The run folder."),
     "data_dir": (DEFINE_string, "Where the data files are. By default VDB_DATA_DIR, or else the user's cache."),
     "output_dir": (DEFINE_string, "Where to write the results."),
@@ -29,6 +30,13 @@ FLAGS: dict[str, tuple[Any, str]] = {
 }
 
 
+class _NumberOrAuto(absl_flags.FloatParser):
+    syntactic_help = "a number, or auto"
+
+    def convert(self, argument: Any) -> Any:
+        return AUTO if argument == AUTO else super().convert(argument)
+
+
 def define(flags: absl_flags.FlagValues, name: str, default: Any = None, more: str = "") -> None:
     """Adds a shared flag to a command. `more` is added to its help."""
     definer, text = FLAGS[name]
@@ -38,7 +46,12 @@ def define(flags: absl_flags.FlagValues, name: str, default: Any = None, more: s
 def define_settings(flags: absl_flags.FlagValues, usual: Settings, fixed: Collection[str] = ()) -> None:
     """A flag for each setting that the command doesn't fix. Its help shows the `usual` value."""
     for name in DECLARED:
-        if name not in fixed:
+        if name == "beta":
+            text = f"{FLAGS[name][1]} With auto, it is chosen on held-out training data."
+            absl_flags.DEFINE(_NumberOrAuto(), name, usual.beta, text, flag_values=flags)
+        elif name not in fixed and DECLARED[name].kind is bool:
+            DEFINE_bool(name, getattr(usual, name), DECLARED[name].help, flag_values=flags)
+        elif name not in fixed:
             define(flags, name, None if name == "learning_rate" else getattr(usual, name))
 
 

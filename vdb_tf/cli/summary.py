@@ -43,6 +43,8 @@ def print_scores(metrics: dict[str, Any]) -> None:
     ]
     out.print()
     print_table(["", *splits], rows)
+    if "linear_test_log_loss_bits" in metrics:
+        _print_baselines(metrics)
     if "test_active_units" in metrics:
         out.print(f"\nActive units: {metrics['test_active_units']} of {metrics['latent_dim']}.")
     if metrics.get("test_collapsed"):
@@ -53,6 +55,25 @@ def print_scores(metrics: dict[str, Any]) -> None:
         )
     if "code_lengths" in metrics:
         _print_code_lengths(metrics["code_lengths"], "label" if "test_accuracy" in metrics else "image")
+
+
+def _print_baselines(metrics: dict[str, Any]) -> None:
+    classifies = "test_accuracy" in metrics
+    models = {
+        "": "This run",
+        "linear_": "Logistic regression" if classifies else "Ridge regression",
+        "constant_": "Majority class" if classifies else "Mean of the targets",
+    }
+    scores = {"accuracy": "Accuracy"} if classifies else {"rmse": "RMSE"}
+    scores |= {"log_loss_bits": "Log-loss (bits)"}
+    out.print()
+    print_table(
+        ["On the test split", *scores.values()],
+        [
+            [label, *(format(metrics[f"{key}test_{name}"], _ROWS[name][1]) for name in scores)]
+            for key, label in models.items()
+        ],
+    )
 
 
 def _print_code_lengths(lengths: dict[str, float], message: str) -> None:

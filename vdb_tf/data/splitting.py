@@ -12,6 +12,7 @@ from vdb_tf.data.naming import UNLABELLED
 from vdb_tf.errors import InputError
 
 TEST_FRACTION, MOST_TEST_EXAMPLES = 0.2, 10_000
+MOST_SEARCHED_FOR_FOLDS = 50_000  # Examples, among which near copies are looked for
 
 log = logging.getLogger(__name__)
 
@@ -65,10 +66,12 @@ def kept_together(examples: Split) -> np.ndarray:
     return np.arange(len(examples)) if near_copies.repeats_by_chance(examples) else examples.contents
 
 
-def folds_of(examples: Split, count: int) -> np.ndarray:
-    """A fold from 0 to `count` − 1 for each example. Classes are spread evenly, and groups stay whole."""
-    order = examples.canonical_order
-    _, first, members = np.unique(kept_together(examples)[order], return_index=True, return_inverse=True)
+def folds_of(examples: Split, count: int, is_table: bool = False) -> np.ndarray:
+    """A fold from 0 to `count` − 1 for each example. Classes are spread evenly, and groups and copies stay whole."""
+    order, groups = examples.canonical_order, kept_together(examples)
+    if groups is examples.contents and not is_table and len(examples) <= MOST_SEARCHED_FOR_FOLDS:
+        (groups,) = near_copies.groups_in([examples])
+    _, first, members = np.unique(groups[order], return_index=True, return_inverse=True)
     classes = examples.labels[order[first]] if examples.labels.ndim == 1 else np.zeros(len(first))
     folds = np.empty(len(examples), np.int64)
     folds[order] = (np.lexsort((first, classes)).argsort() % count)[members]

@@ -14,6 +14,7 @@ from vdb_tf import data, memory
 from vdb_tf.corruptions import BENCHMARKS
 from vdb_tf.data.sources import path_of
 from vdb_tf.errors import InputError, VdbError
+from vdb_tf.runs.declaring import HUB, is_pretrained
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.records import Record, run_id
 from vdb_tf.runs.settings import Settings
@@ -86,7 +87,11 @@ def _perform(job: Job, location: str, folder: Path, data_dir: Path) -> Record:
 
 
 def _files_of(settings: Settings) -> dict[str, str]:
-    return {name: value for name in ("network", "decoder") if (value := getattr(settings, name)).endswith(".keras")}
+    return {name: value for name in ("network", "decoder") if _is_path(value := getattr(settings, name))}
+
+
+def _is_path(part: str) -> bool:
+    return part.endswith(".keras") or (part != "linear" and is_pretrained(part) and not part.startswith(HUB))
 
 
 def _with_full_paths(settings: Settings) -> Settings:

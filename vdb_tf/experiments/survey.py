@@ -13,6 +13,7 @@ from vdb_tf.runs.settings import Settings
 
 _OF_TRAINING = {*METHOD, "latent_dim", "recipe", "epochs", "batch_size", "learning_rate", "precision", "eval_samples"}
 _OF_TRAINING |= {"augment", "prior", "posterior", "decoder", "target_rate_bits", "beta_warmup", "initial_stddev"}
+_OF_TRAINING |= {"freeze_backbone"}
 
 
 class Facts(NamedTuple):

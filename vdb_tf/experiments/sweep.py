@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vdb_tf import checks, corruptions, files
+from vdb_tf import checks, corruptions, data, files
 from vdb_tf.corruptions import SOURCES
 from vdb_tf.experiments import workers as pools
 from vdb_tf.experiments.jobs import METHOD, Job, benchmark_for, grid, task_for
 from vdb_tf.experiments.scouting import scout
 from vdb_tf.experiments.survey import survey
 from vdb_tf.runs import provenance
+from vdb_tf.runs.declaring import HUB
 from vdb_tf.runs.records import Record, record_path
 from vdb_tf.runs.settings import Settings
 
@@ -78,12 +79,19 @@ def sweep(
 
 
 def _suited(choices: list[dict[str, Any]], data_dir: str | Path | None) -> list[Settings]:
-    from vdb_tf.training.defaults import settings_for  # It imports TensorFlow.
+    from vdb_tf.training.building import Blueprint  # These import TensorFlow.
+    from vdb_tf.training.defaults import settings_for
+    from vdb_tf.training.search import settled
+
+    def complete(settings: Settings) -> Settings:
+        """What `train` would choose is chosen here, once, so that all the methods share it."""
+        chosen = settled(Blueprint(settings), data.load_for(settings, data_dir)) if settings.open else settings
+        return settings.with_values({name: getattr(chosen, name) for name in settings.open})
 
     for given in choices:
-        if given.get("network"):
+        if given.get("network") and not given["network"].startswith(HUB):
             given["network"] = str(Path(given["network"]).expanduser())
-    return [settings_for(given, data_dir) for given in choices]
+    return [complete(settings_for(given, data_dir)) for given in choices]
 
 
 def _by_run_id(jobs: Iterable[Job], results: Path, data_dir: Path) -> dict[str, Job]:

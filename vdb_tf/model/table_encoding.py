@@ -13,7 +13,7 @@ from vdb_tf.model.keras_private import layers_in
 
 ROWS_EXAMINED = 100_000
 LIMIT = 6.0  # In standard deviations
-RAMPS, MOST_NUMBERS_WITH_RAMPS = 8, 100
+RAMPS, MOST_RAMPS = 8, 256  # For each number, and in all
 
 
 @keras.saving.register_keras_serializable(package="vdb_tf")
@@ -62,7 +62,7 @@ class TableEncoding(keras.layers.Layer):
         levels = [[each.position, MISSING] for each in columns if MISSING in x[:, each.position]]
         for each in (each for each in columns if not each.is_number):
             levels += [[each.position, int(code)] for code in np.unique(x[:, each.position]) if code >= OTHER]
-        ramps = RAMPS if with_ramps and len(numbers) <= MOST_NUMBERS_WITH_RAMPS else 0
+        ramps = min(RAMPS, MOST_RAMPS // len(numbers)) if with_ramps and 0 < len(numbers) <= MOST_RAMPS / 2 else 0
         layer = cls([dataclasses.asdict(each) for each in columns], numbers, levels, ramps)
         layer.shares.assign([np.mean(x[:, int(at)] == code) for at, code in levels])
         if numbers:
@@ -92,7 +92,7 @@ class TableEncoding(keras.layers.Layer):
         if len(self._levels):
             hits = tf.gather(x, self._levels[:, 0].astype(np.int32), axis=1) == self._levels[:, 1]
             parts.append(2 * (tf.cast(hits, tf.float32) - self.shares))
-        if self.ramps and len(self._numbers):
+        if self.ramps:
             start, slope = (
                 tf.reshape(self.knots[:, :-1], [-1]),
                 tf.reshape(self.knots[:, 1:] - self.knots[:, :-1], [-1]),

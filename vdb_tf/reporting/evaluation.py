@@ -6,12 +6,15 @@ from typing import Any
 
 from vdb_tf import files, outputs
 from vdb_tf.reporting.confusion_figure import draw_confusion
+from vdb_tf.reporting.doubt_figures import draw_error_by_share, draw_reliability
 from vdb_tf.reporting.latent_figures import draw_pruning
 
 # Each is drawn from these scores, if the run has them.
 _FIGURES: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "confusion.png": (draw_confusion, ("confusion_matrix", "class_names")),
     "pruning.png": (draw_pruning, ("rate_bits_by_dimension", "test_active_units")),
+    "reliability.png": (draw_reliability, ("reliability",)),
+    "error_by_share.png": (draw_error_by_share, ("error_by_share",)),
 }
 
 

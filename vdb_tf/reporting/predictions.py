@@ -27,13 +27,15 @@ def checked_output(path: str | Path, inputs: Iterable[str | Path] = (), columns:
 
 
 def write_predictions(table: pd.DataFrame, path: str | Path) -> None:
-    """The suffix chooses the format. JSON Lines has every name exactly; CSV is made for spreadsheets."""
-    path = checked_output(path, columns=map(str, table.columns))
+    """The suffix chooses the format. JSON Lines has every name exactly; CSV is for spreadsheets, and leaves out
+    `probabilities`.
+    """
+    path = checked_output(path, columns=[str(name) for name in table if name != "probabilities"])
     with files.atomic(path) as partial:
         if path.suffix.lower() == ".jsonl":
             table.to_json(partial, orient="records", lines=True, force_ascii=False, double_precision=15)
         else:  # Without the byte-order mark, Excel garbles any name that isn't ASCII.
-            cells = table.map(_cell).rename(columns=_cell)
+            cells = table.drop(columns="probabilities", errors="ignore").map(_cell).rename(columns=_cell)
             cells.to_csv(partial, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
 
 

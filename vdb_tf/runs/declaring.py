@@ -2,11 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 from vdb_tf import checks
 
 CUSTOM = "custom:"  # Starts the name that a run gives to a part of its user's own.
+HUB = "hf://"  # Starts the name of a network on the Hugging Face hub.
+NETWORKS = ("mlp", "resnet20", "ensemble", "autoencoder")
 
 Check = Callable[[str, Any], Any]
 
@@ -47,3 +50,8 @@ def one_of(choices: Collection[str], *, or_own: bool = False, or_file: bool = Fa
         return str(value) if is_own else checks.choice(name, value, choices)
 
     return check
+
+
+def is_pretrained(network: str) -> bool:
+    """Whether it names a network on the hub, or a folder that stands for one."""
+    return network.startswith(HUB) or (network not in NETWORKS and Path(network).expanduser().is_dir())

@@ -12,11 +12,23 @@ from typing import Any, NamedTuple
 from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.runs import defaults
-from vdb_tf.runs.declaring import CUSTOM, Setting, one_of, setting
+from vdb_tf.runs.declaring import CUSTOM, NETWORKS, Setting, is_pretrained, one_of, setting
 from vdb_tf.runs.defaults import AUTOENCODER
 
+AUTO = "auto"  # As β, it leaves the choice to `train`.
 _ABOUT_THE_RATE = ("prior", "posterior", "target_rate_bits", "beta_warmup")
+_OF_OWN_DATA = ("target", "ignore", "group", "freeze_backbone")
 _positive = functools.partial(checks.real, positive=True)
+
+
+def _network(name: str, value: Any) -> str:
+    return str(value) if is_pretrained(str(value)) else one_of(NETWORKS, or_own=True, or_file=True)(name, value)
+
+
+def _flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name}: expected True or False, received {value!r}")
+    return bool(value)
 
 
 def _name(setting: str, value: object) -> str:
@@ -52,8 +64,10 @@ class Settings:
     network: str = setting(
         str,
         None,
-        "mlp, resnet20, or a .keras file with your own backbone, which takes pixels from 0 to 255.",
-        one_of(("mlp", "resnet20", AUTOENCODER), or_own=True, or_file=True),
+        "mlp, resnet20, ensemble (small cross-validated networks, for tables and vectors), a pretrained ResNet "
+        "(hf://timm/resnet18.a1_in1k, or a folder with its files), or a .keras file with your own backbone, which "
+        "takes pixels from 0 to 255.",
+        _network,
         counts=True,
     )
     objective: str = setting(
@@ -163,10 +177,18 @@ class Settings:
     group: str = setting(
         str, "", "A column, such as a patient's id, whose rows stay on one side of every split.", _name, counts=False
     )
+    freeze_backbone: bool = setting(
+        bool,
+        False,
+        "Leaves the backbone as it is: its features are computed once, and learnt from as vectors are.",
+        _flag,
+    )
 
     def __post_init__(self) -> None:
         given = {name: value for name in DECLARED if (value := getattr(self, name)) is not None}
         values = {name: declared.default for name, declared in DECLARED.items()} | defaults.implied_by(given) | given
+        if values["beta"] == AUTO:
+            values["beta"] = DECLARED["beta"].default
         for name, value in values.items():
             object.__setattr__(self, name, None if value is None else DECLARED[name].check(name, value))
         if self.objective == "deterministic":
@@ -184,11 +206,15 @@ class Settings:
         for applies, names, reason in (
             (self.objective == "deterministic", _ABOUT_THE_RATE, "the deterministic objective has no rate"),
             (reconstructs, ("decoder",), "the autoencoder has its own"),
+            (self.network in NETWORKS, ("freeze_backbone",), f"{self.network} starts with random weights"),
+            (self.freeze_backbone, ("augment",), "a frozen backbone sees each image once"),
             (self.target_rate_bits, ("beta_warmup",), "target_rate_bits steers β"),
         ):
             for name in names if applies else ():
                 if (value := getattr(self, name)) != DECLARED[name].default:
                     raise InputError(f"{name}: expected it to be left out, since {reason}; received {value!r}")
+        if self.given.get("beta") == AUTO and (reconstructs or self.target_rate_bits or self.beta_warmup):
+            raise InputError("beta: expected a number for an autoencoder, a target rate or a warm-up; received 'auto'")
 
     def with_values(self, values: dict[str, Any]) -> "Settings":
         """With these values given too. What was left out follows them, as if they had been there from the start."""
@@ -197,6 +223,18 @@ class Settings:
     def with_defaults(self, suited: dict[str, Any]) -> "Settings":
         """With these values for settings that were left out. They still count as left out."""
         return _layered(self.suited | suited, self.given)
+
+    @property
+    def has_ensemble(self) -> bool:
+        return self.network == "ensemble" or self.freeze_backbone
+
+    @property
+    def open(self) -> tuple[str, ...]:
+        """Those that `train` has yet to choose on held-out data. Until then, `epochs` is the most that it tries."""
+        given, steered = self.given, self.target_rate_bits or self.beta_warmup
+        asked = given.get("beta", AUTO if self.has_ensemble and not steered else None) == AUTO
+        can_stop = self.has_ensemble and "epochs" not in given and "epochs" not in self.identity
+        return ("beta",) * (asked and self.objective != "deterministic") + ("epochs",) * can_stop
 
     @property
     def suited(self) -> dict[str, Any]:
@@ -230,6 +268,7 @@ class Settings:
         for key, value in flags.items():  # A run knows the hash of its user's own part, but not where the file was.
             if key in ("network", "decoder") and value.startswith(CUSTOM):
                 flags[key] = "YOUR_BACKBONE.keras" if key == "network" else "YOUR_DECODER.keras"
+        flags.pop("freeze_backbone" if not self.freeze_backbone else "", None)
         return shlex.join(["vdb", name, *(f"--{key}={flags[key]}" for key in DECLARED if flags.get(key, "") != "")])
 
     def folder_name(self, data_fingerprint: str) -> str:
@@ -264,7 +303,7 @@ class Preset(NamedTuple):
 
     dataset: str
     network: str
-    fixed: tuple[str, ...] = ("network", "task", "image_size")
+    fixed: tuple[str, ...] = ("network", "task", "image_size", *_OF_OWN_DATA)
 
     def settings(self, flags: dict[str, Any]) -> Settings:
         usual: dict[str, Any] = {"dataset": self.dataset, "network": self.network}
@@ -286,5 +325,5 @@ class Preset(NamedTuple):
 PRESETS = {
     "train_mnist": Preset("mnist", "mlp"),
     "train_cifar10": Preset("cifar10", "resnet20"),
-    "train_autoencoder": Preset("mnist", AUTOENCODER, ("network", "task", "decoder")),
+    "train_autoencoder": Preset("mnist", AUTOENCODER, ("network", "task", "decoder", *_OF_OWN_DATA)),
 }

@@ -21,15 +21,23 @@ from vdb_tf.tensorflow_errors import writing_to
 _UNSERVABLE = re.compile(r".*PyFunc.*|Xla.*|Assign.*VariableOp|Random.*|TruncatedNormal")
 
 
-def export_model(trained: Trained, export_dir: str | Path, *, class_names: Sequence[str] | None = None) -> Path:
+def export_model(
+    trained: Trained,
+    export_dir: str | Path,
+    *,
+    class_names: Sequence[str] | None = None,
+    coverage: float | None = None,
+    data_dir: str | Path | None = None,
+) -> Path:
     """Writes a run's model, or a bare one, as the next version in `export_dir`, and returns that version's folder.
 
-    The export is loaded again first, and must give the model's own answers.
+    The export is loaded again first, and must give the model's own answers. With a `coverage`, it also serves
+    sets of classes, or intervals, that hold the truth that often.
     """
     export_dir = Path(export_dir).expanduser()
     if (export_dir / "saved_model.pb").exists():
         raise InputError(f"export_dir: expected the folder that holds the versions, received a version: {export_dir}")
-    predictor = Predictor.of(trained, class_names)
+    predictor = Predictor.of(trained, class_names, coverage, data_dir)
     signatures = _signatures(predictor)
     # Saving a Keras model saves each variable twice, and the server's loader restores the wrong one of the two.
     module = tf.Module()

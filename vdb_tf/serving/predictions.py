@@ -17,26 +17,28 @@ from vdb_tf.serving.predictor import Predictor, Trained
 
 def predict(
     trained: Trained,
-    inputs: str | Path | Sequence[str | Path] | np.ndarray,
+    inputs: str | Path | Sequence[str | Path] | np.ndarray | pd.DataFrame,
     *,
     class_names: Sequence[str] | None = None,
     data_dir: str | Path | None = None,
+    coverage: float | None = None,
 ) -> pd.DataFrame:
-    """A run's or a model's answers for image files, folders, `.npz` files, a data set's test split or an array.
+    """A run's or a model's answers for tables, images, folders, `.npz` files, a data set's test split or an array.
 
     Each input gets a row, with its `file` first and `rate_bits` last, which is NaN for a deterministic model. Between
-    them a classifier has `class_name`, `label`, `probability` and `entropy_bits`, and a regressor `mean` and `stddev`.
+    them a classifier has `class_name`, `label`, `probability`, `entropy_bits` and `probabilities`, and a regressor
+    `mean` and `stddev`. A table's rows have their number in `row`. A `coverage` adds `classes`, or `lower` and `upper`.
     """
     sources = [inputs] if isinstance(inputs, str | Path) or hasattr(inputs, "shape") else list(inputs)
     if not sources:
         raise InputError("inputs: expected at least one file or folder, received none")
-    predictor = Predictor.of(trained, class_names)
+    predictor = Predictor.of(trained, class_names, coverage, data_dir)
     answer = tf.function(predictor.answer, reduce_retracing=True, autograph=False)
     tables = []
     for source in sources:
         names, examples, rows = _read(source, predictor, data_dir)
         answers = over_batches(lambda x, rows: answer(x), examples)
-        columns = predictor.task.columns(answers)
+        columns = predictor.task.columns(answers, predictor.class_names)
         tables.append(
             pd.DataFrame(
                 {
@@ -47,7 +49,8 @@ def predict(
                 }
             )
         )
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    return table.set_axis(inputs.index) if isinstance(inputs, pd.DataFrame) and predictor.columns else table
 
 
 def _read(source: Any, predictor: Predictor, data_dir: str | Path | None) -> Inputs:

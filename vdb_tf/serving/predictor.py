@@ -10,6 +10,7 @@ import tensorflow as tf
 from vdb_tf import tasks
 from vdb_tf.data import Column, Reading
 from vdb_tf.errors import InputError
+from vdb_tf.evaluation import conformal
 from vdb_tf.evaluation.scorer import rate_bits
 from vdb_tf.model import load_model
 from vdb_tf.model.bottleneck import Bottleneck
@@ -17,13 +18,17 @@ from vdb_tf.model.inputs import DIM
 from vdb_tf.model.saving import copy_of, is_float32
 from vdb_tf.model.table_encoding import columns_of
 from vdb_tf.runs.folder import Run
+from vdb_tf.tasks.doubt import misfits_of
 
 Trained: TypeAlias = str | Path | Bottleneck  # A run folder, or a model
 
 
 @dataclasses.dataclass(frozen=True)
 class Predictor:
-    """`model` is in float32, and `original` is the one that it was copied from, or the same."""
+    """`model` is in float32, and `original` is the one that it was copied from, or the same.
+
+    With a `threshold`, the answers include the sets or intervals that it gives.
+    """
 
     model: Bottleneck
     original: Bottleneck
@@ -31,10 +36,19 @@ class Predictor:
     class_names: tuple[str, ...]
     input_shape: tuple[int, ...]
     reading: Reading
+    threshold: float | None = None
 
     @classmethod
-    def of(cls, trained: Trained, class_names: Sequence[str] | None = None) -> "Predictor":
+    def of(
+        cls,
+        trained: Trained,
+        class_names: Sequence[str] | None = None,
+        coverage: float | None = None,
+        data_dir: str | Path | None = None,
+    ) -> "Predictor":
         """By default, a run's classes have its data's names, and a bare model's are numbered."""
+        if coverage is not None and not isinstance(trained, str | Path):
+            raise InputError("coverage: expected a run folder, whose test split calibrates it; received a bare model")
         if isinstance(trained, str | Path):
             run = Run.trained(trained)
             model, reading = load_model(run.model_path, compile=False), Reading.of(run.config["data"])
@@ -47,7 +61,8 @@ class Predictor:
         names, shape = task.class_names(model, class_names), tuple(model.get_build_config()["input_shape"][1:])
         if None in shape or not (len(shape) == 1 or shape[2:] in ((1,), (3,))):
             raise InputError(f"expected a model of (height, width, 1 or 3) images or of vectors, received {shape}")
-        return cls(model if is_float32(model) else copy_of(model, "float32"), model, task, names, shape, reading)
+        limit = None if coverage is None else conformal.threshold(misfits_of(run, task, model, data_dir), coverage)
+        return cls(model if is_float32(model) else copy_of(model, "float32"), model, task, names, shape, reading, limit)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -73,6 +88,8 @@ class Predictor:
         """A row for each input, which depends on that input alone. A deterministic model has no rate."""
         terms = self.model.predict_terms(x)
         answers = self.task.answers(self.model, terms.decoded, self.class_names)
+        if self.threshold is not None:
+            answers |= self.task.covering(answers, self.threshold)
         return answers | {"rate_bits": rate_bits(terms)} if self.model.stochastic else answers
 
     def encode(self, x: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -5,12 +5,14 @@ from typing import Any
 
 from vdb_tf.data.run_data import data_of
 from vdb_tf.errors import InputError
+from vdb_tf.evaluation import conformal, information
 from vdb_tf.evaluation.pruning import pruning
 from vdb_tf.model import load_model
 from vdb_tf.reporting.evaluation import checked_folder, write_evaluation
 from vdb_tf.runs.folder import Run
 from vdb_tf.tasks.base import Task
 from vdb_tf.tasks.classification import Classification
+from vdb_tf.tasks.doubt import doubt_scores
 from vdb_tf.tasks.reconstruction import Reconstruction
 from vdb_tf.tasks.regression import Regression
 
@@ -41,13 +43,16 @@ def evaluate(
     ood_dataset: str | None = None,
     data_dir: str | Path | None = None,
     output_dir: str | Path | None = None,
+    coverage: float | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Scores a run on the test split of its own data, or of `dataset`. The options are those of `score`.
 
     With `ood_dataset`, it also measures how well the rate and the entropy detect those foreign inputs.
-    `output_dir` gets `evaluation.json` and figures.
+    Sets and intervals are scored at `coverage`, by default 0.9. `output_dir` gets `evaluation.json` and figures.
     """
+    if coverage is not None:
+        conformal.fewest_examples(coverage)
     run, folder = Run.trained(checkpoint_dir), checked_folder(output_dir) if output_dir else None
     examples, model = data_of(run, data_dir, dataset), load_model(run.model_path)
     task = task_of(model)
@@ -61,6 +66,9 @@ def evaluate(
     if ood_dataset:
         scores |= task.detection(scorer, examples, ood_dataset, data_dir)
     scores |= task.evaluation(scorer, examples)
+    if task.takes_backbone:
+        scores |= doubt_scores(run, task, model, examples, coverage)
+    scores |= information.bracket_scores(model, examples, scorer.seed)
     if model.stochastic:
         usage = pruning(model, examples.test.images)
         scores |= usage.named("test") | {"rate_bits_by_dimension": usage.rate_bits.tolist()}

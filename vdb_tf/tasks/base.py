@@ -23,7 +23,7 @@ class Task:
         model: The class of its models.
         scorer: The class that scores them.
         curves: The two scores that `training.png` draws.
-        takes_backbone: False if the model has its own.
+        takes_backbone: False if the model has its own. It then has no answers to serve either.
         samples_in_training: L for the scores of each epoch, if not the run's.
     """
 
@@ -38,6 +38,10 @@ class Task:
 
     def in_words(self, dataset: Dataset) -> str:
         """What is to be learnt from this data."""
+        raise NotImplementedError
+
+    def tempering(self, model: Any, warmth: Any) -> tuple[Any, Any]:
+        """A factor and a term for the decoder's outputs. They make its answers less sure as `warmth` rises from 0."""
         raise NotImplementedError
 
     def before_saving(self, run: Run, model: Any, dataset: Dataset) -> None:
@@ -60,6 +64,22 @@ class Task:
         """What the export serves, with a row for each input."""
         raise NotImplementedError
 
-    def columns(self, answers: dict[str, np.ndarray]) -> dict[str, Any]:
-        """The same as columns of `predict`'s table."""
+    def misfits(self, answers: dict[str, np.ndarray], truth: np.ndarray) -> np.ndarray:
+        """How far off each answer is."""
+        raise NotImplementedError
+
+    def covering(self, answers: dict[str, Any], threshold: Any) -> dict[str, tf.Tensor]:
+        """Further answers, which take in every target whose misfit would be at most `threshold`."""
+        raise NotImplementedError
+
+    def coverage_scores(self, covering: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]:
+        """How often those hold the truth, and their size."""
+        raise NotImplementedError
+
+    def doubt_curves(self, answers: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, Any]:
+        """`reliability` and `error_by_share`, for their figures."""
+        raise NotImplementedError
+
+    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...]) -> dict[str, Any]:
+        """The answers as columns of `predict`'s table."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Learning classes."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import tensorflow as tf
 
 from vdb_tf import data
 from vdb_tf.errors import InputError
-from vdb_tf.evaluation import confusion, detection
+from vdb_tf.evaluation import conformal, confusion, detection
 from vdb_tf.evaluation.bounds import BoundScorer, description_length
 from vdb_tf.evaluation.scorer import Scorer, entropy_bits
 from vdb_tf.evaluation.scores import Scores
@@ -31,6 +32,9 @@ class Classification(Task):
     def in_words(self, dataset: data.Dataset) -> str:
         names = dataset.class_names
         return f"Classification, with {len(names)} classes: {', '.join(names[:10])}{', ...' if names[10:] else '.'}"
+
+    def tempering(self, model: Any, warmth: Any) -> tuple[Any, Any]:
+        return tf.exp(-warmth), 0.0
 
     def evaluation(self, scorer: Scorer, examples: data.Dataset) -> dict[str, Any]:
         model, test = scorer.model, examples.test
@@ -66,10 +70,35 @@ class Classification(Task):
             "entropy_bits": entropy_bits(probabilities),
         }
 
-    def columns(self, answers: dict[str, np.ndarray]) -> dict[str, Any]:
+    def misfits(self, answers: dict[str, np.ndarray], truth: np.ndarray) -> np.ndarray:
+        return 1 - answers["probabilities"][np.arange(len(truth)), truth]
+
+    def covering(self, answers: dict[str, Any], threshold: Any) -> dict[str, tf.Tensor]:
+        """The most probable class is always in the set, so that none is empty."""
+        probabilities = tf.convert_to_tensor(answers["probabilities"])
+        is_label = tf.one_hot(answers["label"], probabilities.shape[1], True, False)
+        return {"in_set": (1 - probabilities <= threshold) | is_label}
+
+    def coverage_scores(self, covering: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, float]:
+        sets = covering["in_set"]
+        held = sets[np.arange(len(truth)), truth]
+        return {"test_coverage": float(held.mean()), "test_set_size": float(sets.sum(axis=1).mean())}
+
+    def doubt_curves(self, answers: dict[str, np.ndarray], truth: np.ndarray) -> dict[str, Any]:
+        confidence, right = answers["probabilities"].max(axis=1), answers["label"] == truth
+        names = {"stated_name": "Probability of the predicted class", "observed_name": "Accuracy"}
+        return {
+            "reliability": conformal.reliability(confidence, right) | names,
+            "error_by_share": conformal.error_by_share(-confidence, ~right) | {"error_name": "Error rate"},
+        }
+
+    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...]) -> dict[str, Any]:
+        sets = [list(itertools.compress(class_names, row)) for row in answers.get("in_set", ())]
         return {
             "class_name": [name.decode() for name in answers["class_name"]],
             "label": answers["label"],
             "probability": answers["probabilities"].max(axis=1),
+            **({"classes": sets} if sets else {}),
             "entropy_bits": answers["entropy_bits"],
+            "probabilities": [dict(zip(class_names, row, strict=True)) for row in answers["probabilities"].tolist()],
         }

@@ -1,24 +1,32 @@
 """Settings that suit a user's own data. The paper's are made for 50,000 examples or more."""
 
+import contextlib
 import logging
 import math
+import statistics
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import keras
+import pandas as pd
+import PIL.Image
 
 from vdb_tf import data, tasks
-from vdb_tf.data.pixels import Shape, in_words
+from vdb_tf.data import folders, sources, table_files
+from vdb_tf.data.pixels import LARGEST_DEFAULT_SIDE, Shape, in_words
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
-from vdb_tf.runs.declaring import CUSTOM
+from vdb_tf.runs.declaring import CUSTOM, is_pretrained
 from vdb_tf.runs.folder import Run
-from vdb_tf.runs.settings import Settings
+from vdb_tf.runs.settings import AUTO, Settings
 from vdb_tf.training import custom
 
 PAPERS_DATA = ("mnist", "mnist_sample", "cifar10")
 FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 500, 75
+ENSEMBLE_STEPS, FINE_TUNING_STEPS_PER_ROOT_EXAMPLE = 1200, 10
+LARGEST_PRETRAINED_SIDE, FEW_PHOTOS = 160, 5000
+PRETRAINED = "hf://timm/resnet18.a1_in1k"
 _CHOSEN = ("task", "network", "recipe", "epochs", "batch_size", "latent_dim", "learning_rate")
 
 log = logging.getLogger(__name__)
@@ -34,18 +42,24 @@ def settings_for(
     """The settings in `given`, and for those that are left out or None, ones that suit its data set and backbone.
 
     MNIST and CIFAR-10 get the paper's. The result doesn't depend on β, M, the objective, the schedule or the seed,
-    so runs that differ in those can be compared. A run in `checkpoint_dir` keeps what was chosen when it began.
+    so runs that differ in those can be compared, except that an ensemble gets longer for the sequential schedule.
+    `train` chooses what is left `open`. A run in `checkpoint_dir` keeps what was chosen when it began.
     """
+    if isinstance(given.get("dataset"), pd.DataFrame):
+        given = {**given, "dataset": table_files.kept_as_file(given["dataset"])}
     settings = Settings(**given)  # Any bad value is refused before the data is read.
     if backbone is None and settings.network.endswith(".keras"):
         backbone = load_model(settings.network, compile=False)
     takes = None if backbone is None else custom.input_shape_of(backbone)
     if takes and len(takes) == 3 and takes[0] and takes[0] == takes[1]:
         settings = settings.with_defaults({"image_size": takes[0]})
-    if not tasks.TASKS[settings.task].takes_backbone or (settings.dataset in PAPERS_DATA and takes is None):
+    is_new = takes is None and not is_pretrained(settings.network)
+    if not tasks.TASKS[settings.task].takes_backbone or (settings.dataset in PAPERS_DATA and is_new):
         return settings
     if checkpoint_dir and Run(checkpoint_dir).config_path.exists():
         return going_on(settings, Run(checkpoint_dir).settings)
+    if is_pretrained(settings.network) and (path := sources.path_of(settings.dataset)) and path.is_dir():
+        settings = settings.with_defaults({"image_size": _pretrained_side(path)})
     dataset = data.load(
         settings.dataset,
         data_dir,
@@ -56,9 +70,11 @@ def settings_for(
         ignore=settings.ignore,
         group=settings.group,
     )
-    if takes is not None:
+    if takes is not None and not dataset.columns:
         _check_fits(settings.given.get("network", "the backbone"), takes, dataset)
-    settings = _suited(settings, dataset, own_backbone=backbone is not None)
+    settings = suited_to(settings, dataset, own_backbone=backbone is not None)
+    if settings.network == "ensemble" and "network" not in settings.given and not checkpoint_dir:
+        settings = _begun_as_mlp(settings, dataset) or settings
     _describe(dataset, settings)
     return settings
 
@@ -67,27 +83,70 @@ def going_on(settings: Settings, stored: Settings) -> Settings:
     """What was left to be chosen for the data or the backbone is what a stored run began with."""
     if not tasks.TASKS[stored.task].takes_backbone:  # It is another kind of run, as will be said.
         return settings
-    return settings.with_defaults({name: getattr(stored, name) for name in _CHOSEN})
+    names = (
+        (*_CHOSEN, "initial_stddev", "num_samples", "image_size")
+        if stored.has_ensemble or is_pretrained(settings.network)
+        else _CHOSEN
+    )
+    settings = settings.with_defaults({name: getattr(stored, name) for name in names})
+    return settings.with_values({name: getattr(stored, name) for name in settings.open})
 
 
-def _suited(settings: Settings, dataset: data.Dataset, own_backbone: bool) -> Settings:
+def suited_to(settings: Settings, dataset: data.Dataset, own_backbone: bool = False) -> Settings:
     """The number of steps grows as the root of the number of examples, so a small set gets many more epochs."""
-    examples = len(dataset.train)
+    examples, network = len(dataset.train), "resnet20" if len(dataset.input_shape) == 3 else "ensemble"
+    settings = settings.with_defaults({"task": dataset.task, "network": CUSTOM if own_backbone else network})
+    if settings.has_ensemble:
+        return _for_ensemble(settings, dataset)
     settings = settings.with_defaults(
         {
-            "task": dataset.task,
-            "network": CUSTOM if own_backbone else "resnet20" if len(dataset.input_shape) == 3 else "mlp",
             "recipe": "cosine",
             "batch_size": 8 if examples < 100 else 32 if examples < 10_000 else 100,
         }
     )
     steps = max(FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE * math.sqrt(examples))
+    if is_pretrained(settings.network):
+        steps = FINE_TUNING_STEPS_PER_ROOT_EXAMPLE * math.sqrt(examples)
+        settings = settings.with_defaults({"learning_rate": 3e-4, "initial_stddev": 0.5})
     return settings.with_defaults(
         {
             "epochs": math.ceil(steps / math.ceil(examples / settings.batch_size)),
             "latent_dim": max(settings.latent_dim, min(len(dataset.class_names), 256)),
         }
     )
+
+
+def _for_ensemble(settings: Settings, dataset: data.Dataset) -> Settings:
+    """The sequential schedule's decoder gets one step in k + 1, so training may go on for longer."""
+    examples, outputs = len(dataset.train), len(dataset.class_names) or 2 * dataset.train.labels.shape[1]
+    batch_size = 32 if examples < 3000 else 64 if examples < 20_000 else 256
+    suited = {"recipe": "plain", "learning_rate": 0.01, "initial_stddev": 0.5, "batch_size": batch_size}
+    if settings.task == "regression":  # Its mixture needs all the samples, and each costs a pass through the decoder.
+        suited |= {"learning_rate": 0.005, "batch_size": batch_size // 2}
+    else:
+        suited |= {"num_samples": 4}
+    settings = settings.with_defaults(suited | {"latent_dim": min(max(4, outputs), 64)})
+    steps = max(ENSEMBLE_STEPS, 12 * math.sqrt(examples)) * (3 if settings.schedule == "sequential" else 1)
+    return settings.with_defaults({"epochs": math.ceil(steps / math.ceil(examples / settings.batch_size))})
+
+
+def _begun_as_mlp(settings: Settings, dataset: data.Dataset) -> Settings | None:
+    """Those of a run under runs/ that this command began when vectors got the MLP by default."""
+    for recipe in ("augmented", "cosine") if not dataset.columns and settings.given.get("beta") != AUTO else ():
+        earlier = suited_to(Settings(**{"network": "mlp", "recipe": recipe} | settings.given), dataset)
+        if Run(Path("runs") / earlier.folder_name(dataset.fingerprint)).config_path.exists():
+            return earlier
+    return None
+
+
+def _pretrained_side(folder: Path) -> int | None:
+    """A pretrained network gains from more pixels than the usual 64 a side, if the files have them."""
+    paths, sides = [path for path in folders.leaves(folder) if path.suffix.lower() in folders.SUFFIXES], []
+    for path in paths[:: 1 + len(paths) // 100]:
+        with contextlib.suppress(Exception), PIL.Image.open(path) as image:  # Reading the set names the bad files.
+            sides.append(max(image.size))
+    side = statistics.median_low(sides or [0])
+    return min(side, LARGEST_PRETRAINED_SIDE) if side > LARGEST_DEFAULT_SIDE else None
 
 
 def _check_fits(backbone: str, takes: Shape, dataset: data.Dataset) -> None:
@@ -102,11 +161,15 @@ def _check_fits(backbone: str, takes: Shape, dataset: data.Dataset) -> None:
 
 def _describe(dataset: data.Dataset, settings: Settings) -> None:
     sizes = ", ".join(f"{len(split):,} {name}" for name, split in dataset.splits.items())
-    log.info("%s: %s (%s).", dataset.name, in_words(dataset.input_shape), sizes)
+    held = f"{len(dataset.columns)} columns" if dataset.columns else in_words(dataset.input_shape)
+    log.info("%s: %s (%s).", dataset.name, held, sizes)
     log.info("%s", tasks.TASKS[settings.task].in_words(dataset))
     steps = settings.epochs * math.ceil(len(dataset.train) / settings.batch_size)
-    log.info(
-        "%s, for %d steps of %d examples (%d epochs).", settings.network, steps, settings.batch_size, settings.epochs
-    )
-    if settings.augment == "none" and len(dataset.input_shape) == 3:
+    length = f"{'at most ' * ('epochs' in settings.open)}{steps} steps"
+    log.info("%s, for %s of %d examples (%d epochs).", settings.network, length, settings.batch_size, settings.epochs)
+    if settings.network in ("mlp", "resnet20") and len(dataset.input_shape) == 3 and len(dataset.train) < FEW_PHOTOS:
+        log.info(
+            "With so few images, --network=%s --freeze_backbone (a 47 MB download) usually does far better.", PRETRAINED
+        )
+    if settings.augment == "none" and len(dataset.input_shape) == 3 and not settings.freeze_backbone:
         log.info("If moving or mirroring an image never changes its class, --augment=shift or mirror often helps.")

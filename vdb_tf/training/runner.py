@@ -15,7 +15,9 @@ import tensorflow as tf
 
 from vdb_tf import data, files
 from vdb_tf.data.run_data import data_to_train, record_examples
+from vdb_tf.data.table_files import is_table
 from vdb_tf.errors import InputError, VdbError
+from vdb_tf.evaluation.baselines import baselines
 from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.evaluation.pruning import pruning
 from vdb_tf.evaluation.scorer import BaseScorer
@@ -25,14 +27,16 @@ from vdb_tf.model.objectives import Objective
 from vdb_tf.model.priors import Prior
 from vdb_tf.model.saving import check_same_answers
 from vdb_tf.reporting.training_figure import draw_training
+from vdb_tf.runs.declaring import is_pretrained
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import Settings
+from vdb_tf.tasks.doubt import record_misfits
 from vdb_tf.tensorflow_errors import writing_to
-from vdb_tf.training import checkpoints, defaults, devices
+from vdb_tf.training import checkpoints, defaults, devices, folds, search
 from vdb_tf.training.building import Blueprint
-from vdb_tf.training.trainer import Trainer
 
 SCORED_TRAINING_EXAMPLES = 10_000
+ENSEMBLE_SCORINGS = 10
 COMPARED_EXAMPLES = 64  # On which the saved model must give the trained one's answers
 
 log = logging.getLogger(__name__)
@@ -56,7 +60,7 @@ def train(
     *,
     checkpoint_dir: str | Path | None = None,
     data_dir: str | Path | None = None,
-    dataset: data.Dataset | None = None,
+    dataset: data.Dataset | pd.DataFrame | None = None,
     backbone: keras.Layer | None = None,
     objective: Objective | None = None,
     prior: Prior | None = None,
@@ -67,20 +71,30 @@ def train(
     """Trains, resumes or extends a run, and returns its folder. A finished run is returned as it is.
 
     `dataset`, `backbone`, `objective`, `prior` and `decoder`, if given, take the place of those that `settings` names.
+    The settings that are `open` are chosen first, on held-out training data.
     """
     strategy = devices.strategy(distribute)
-    if backbone is not None and settings.suited and dataset is None:
-        settings = defaults.settings_for(settings.given, data_dir, backbone=backbone, checkpoint_dir=checkpoint_dir)
+    given = settings.given
+    if isinstance(dataset, pd.DataFrame):
+        given, dataset = given | {"dataset": dataset}, None
+    if dataset is None and _needs_defaults(settings, given, backbone is not None):
+        settings = defaults.settings_for(given, data_dir, backbone=backbone, checkpoint_dir=checkpoint_dir)
     if dataset is None:
         dataset = (
             data_to_train(Run(checkpoint_dir), settings, data_dir)
             if checkpoint_dir
             else data.load_for(settings, data_dir)
         )
-    if checkpoint_dir and Run(checkpoint_dir).config_path.exists() and (backbone is not None or settings.suited):
+    if (
+        checkpoint_dir
+        and Run(checkpoint_dir).config_path.exists()
+        and (backbone is not None or settings.suited or settings.open)
+    ):
         settings = defaults.going_on(settings, Run(checkpoint_dir).settings)
     blueprint = Blueprint(settings, backbone, objective, prior, decoder)
-    settings = blueprint.settings
+    if checkpoint_dir:  # Before any time goes into choosing
+        Run(checkpoint_dir).check_is(blueprint.settings, dataset.fingerprint)
+    settings = blueprint.settings = search.settled(blueprint, dataset, strategy)
     run = Run(checkpoint_dir or Path("runs") / settings.folder_name(dataset.fingerprint))
     run.check_is(settings, dataset.fingerprint)
     run.mention_other_code()
@@ -97,12 +111,22 @@ def train(
     return run
 
 
+def _needs_defaults(settings: Settings, given: dict[str, Any], own_backbone: bool) -> bool:
+    """The paper has no settings for a table or a pretrained network, and a new backbone changes the suited ones."""
+    if isinstance(given.get("dataset"), pd.DataFrame):
+        return True
+    if settings.suited:
+        return own_backbone
+    return is_table(settings.dataset) or settings.has_ensemble or is_pretrained(settings.network)
+
+
 class _Runner:
     def __init__(self, run: Run, blueprint: Blueprint, dataset: data.Dataset, strategy: tf.distribute.Strategy) -> None:
         self.run, self.blueprint, self.settings, self.dataset = run, blueprint, blueprint.settings, dataset
+        self.learnt = dataset = blueprint.as_trained(dataset)
         with strategy.scope():
             self.model = blueprint.build(dataset, self.settings.precision)
-        self.trainer = Trainer(self.model, dataset.train, self.settings)
+        self.trainer = folds.trainer_for(self.model, dataset.train, self.settings)
         self.state, self.device = checkpoints.state_of(self.model, self.trainer.average), devices.describe(self.model)
         self.task = blueprint.task
         self.scorer = self.task.scorer(self.model, eval_samples=self.task.samples_in_training)
@@ -110,6 +134,8 @@ class _Runner:
         self.scored = dataset.splits | {"train": dataset.train.take(fixed_rows)}
         # Every epoch, unless the training set is so small that scoring would take most of the time.
         self.scoring_period = math.ceil(sum(map(len, self.scored.values())) / (2 * len(dataset.train)))
+        if self.settings.has_ensemble:  # Each scoring blends and calibrates it anew.
+            self.scoring_period = max(self.scoring_period, math.ceil(self.settings.epochs / ENSEMBLE_SCORINGS))
         self.history: checkpoints.History = []
 
     def resume(self) -> None:
@@ -147,20 +173,23 @@ class _Runner:
             on_progress(Progress(number * trainer.steps_per_epoch, total_steps, epochs, row))
 
     def finish(self) -> None:
-        """Saves a float32 model with no optimiser, and scores that very file."""
-        run, test_images = self.run, self.dataset.test.images
-        final = self.blueprint.build(self.dataset, "float32")
+        """Saves a float32 model with no optimiser, and scores that very file, or on the features what it ends in."""
+        run, test_images = self.run, self.learnt.test.images
+        final = self.blueprint.build(self.learnt, "float32")
         with self.trainer.average.in_place():
             final.set_weights(self.model.get_weights())
             expected = _answers(self.model, test_images)
         self.task.before_saving(run, final, self.dataset)
         with files.atomic(run.model_path) as partial:
-            final.save(partial)
+            self.blueprint.whole(final, self.dataset).save(partial)
             saved = load_model(partial)
-            check_same_answers(self.model, expected, _answers(saved, test_images), run.model_path)
-            scores = self._scores(self.task.scorer(saved))
+            check_same_answers(self.model, expected, _answers(saved, self.dataset.test.images), run.model_path)
+            scores = self._scores(self.task.scorer(final if self.settings.freeze_backbone else saved))
             usage = pruning(final, test_images) if final.stochastic else None
+            if self.task.takes_backbone:
+                record_misfits(run, self.task, final, self.learnt.test)
         scores |= usage.named("test") if usage else {}
+        scores |= baselines(self.learnt) if len(self.learnt.input_shape) == 1 else {}
         seconds = sum(row["training_seconds"] + row.get("scoring_seconds", 0) for row in self.history)
         files.write_json(run.metrics_path, {"epochs": len(self.history), "seconds": round(seconds, 1), **scores})
         run.write_history(self.history)

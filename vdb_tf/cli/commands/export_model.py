@@ -19,6 +19,8 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string(
         "export_dir", None, "The folder that holds the versions: 1, 2 and so on.", flag_values=flags
     )
+    options.define(flags, "coverage")
+    options.define(flags, "data_dir")
 
 
 def run(flags: absl_flags.FlagValues) -> None:
@@ -26,7 +28,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     start_tensorflow()
     from vdb_tf.serving.export import export_model
 
-    version = export_model(checkpoint_dir, export_dir)
+    version = export_model(checkpoint_dir, export_dir, coverage=flags.coverage, data_dir=flags.data_dir)
     volume = shlex.quote(f"{version.parent.resolve()}:/models/vdb:ro")
     out.print(f"Wrote {version}. To serve it:")
     out.print(f"  docker run --rm -p 127.0.0.1:8501:8501 -v {volume} -e MODEL_NAME=vdb {SERVER_IMAGE}")

@@ -1,4 +1,4 @@
-"""Gives a trained run's answers for new images or feature vectors: a class or a number, its uncertainty, and the rate.
+"""Gives a trained run's answers for new rows, images or vectors: a class or a number, its uncertainty, and the rate.
 
 The answers are those that the exported model gives.
 """
@@ -25,12 +25,14 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_multi_string(
         "input",
         [],
-        "An image file, a folder of them, an .npz file, or a data set's name for its test split. May be repeated.",
+        "A table, an image file, a folder of them, an .npz file, or a data set's name for its test split. "
+        "May be repeated.",
         flag_values=flags,
     )
     absl_flags.DEFINE_string(
         "output", None, "A .csv or .jsonl file to write. Without it, a table is printed.", flag_values=flags
     )
+    options.define(flags, "coverage")
     options.define(flags, "data_dir")
 
 
@@ -42,12 +44,12 @@ def run(flags: absl_flags.FlagValues) -> None:
     start_tensorflow()
     from vdb_tf.serving.predictions import predict
 
-    table = predict(checkpoint_dir, inputs, data_dir=flags.data_dir)
+    table = predict(checkpoint_dir, inputs, data_dir=flags.data_dir, coverage=flags.coverage)
     if output:
         write_predictions(table, output)
         out.print(f"Wrote {len(table):,} predictions to {output}")
         return
-    shown = [name for name in table if name != "label"]
+    shown = [name for name in table if name not in ("label", "row", "probabilities")]
     headers, styles = zip(
         *(_COLUMNS.get(name, (name.replace("_", " ").capitalize(), ".5g")) for name in shown), strict=True
     )
@@ -55,5 +57,7 @@ def run(flags: absl_flags.FlagValues) -> None:
     print_table(headers, [[_cell(value, style) for value, style in zip(row, styles, strict=True)] for row in rows])
 
 
-def _cell(value: str | float, style: str) -> str:
+def _cell(value: str | float | list[str], style: str) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
     return "n/a" if not isinstance(value, str) and math.isnan(value) else format(value, style)

@@ -1,4 +1,4 @@
-"""Trains a classifier or a regressor on your own images or feature vectors, or on a set from TensorFlow Datasets.
+"""Trains a classifier or a regressor on your own table, images or vectors, or on a set from TensorFlow Datasets.
 
 Flags with no default here get one that suits the data. The same command resumes a run that was stopped.
 """
@@ -11,7 +11,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.runs.defaults import AUTOENCODER
 from vdb_tf.runs.settings import Settings
 
-SUITED = ("task", "network", "recipe", "epochs", "batch_size", "latent_dim")
+SUITED = ("task", "network", "recipe", "epochs", "batch_size", "latent_dim", "beta", "num_samples")
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
