@@ -121,8 +121,8 @@ def _for_ensemble(settings: Settings, dataset: data.Dataset) -> Settings:
     examples, outputs = len(dataset.train), len(dataset.class_names) or 2 * dataset.train.labels.shape[1]
     batch_size = 32 if examples < 3000 else 64 if examples < 20_000 else 256
     suited = {"recipe": "plain", "learning_rate": 0.01, "initial_stddev": 0.5, "batch_size": batch_size}
-    if settings.task == "regression":  # Its mixture needs all the samples, and each costs a pass through the decoder.
-        suited |= {"learning_rate": 0.005, "batch_size": batch_size // 2}
+    if settings.task == "regression":  # Its mixture needs more samples, and each costs a pass through the decoder.
+        suited |= {"num_samples": 12, "learning_rate": 0.005, "batch_size": batch_size // 2}
     else:
         suited |= {"num_samples": 4}
     settings = settings.with_defaults(suited | {"latent_dim": min(max(4, outputs), 64)})
@@ -133,7 +133,8 @@ def _for_ensemble(settings: Settings, dataset: data.Dataset) -> Settings:
 def _begun_as_mlp(settings: Settings, dataset: data.Dataset) -> Settings | None:
     """Those of a run under runs/ that this command began when vectors got the MLP by default."""
     for recipe in ("augmented", "cosine") if not dataset.columns and settings.given.get("beta") != AUTO else ():
-        earlier = suited_to(Settings(**{"network": "mlp", "recipe": recipe} | settings.given), dataset)
+        given: dict[str, Any] = {"network": "mlp", "recipe": recipe} | settings.given
+        earlier = suited_to(Settings(**given), dataset)
         if Run(Path("runs") / earlier.folder_name(dataset.fingerprint)).config_path.exists():
             return earlier
     return None

@@ -43,6 +43,8 @@ def prepare(model: Bottleneck, examples: Split, own_decoder: bool) -> None:
     """Starts a new model at the classes' frequencies, with the members' outputs as the posterior's parameters."""
     dense = model.encoder.layer.dense
     dense.kernel.assign(np.eye(*dense.kernel.shape))
+    if not model.stochastic and not isinstance(model.decoder, keras.layers.Dense):
+        dense.bias.assign(tf.fill(dense.bias.shape, 0.5))  # With no noise, z = 0 would give ReLUs no gradient.
     if not own_decoder:
         _prepare_decoder(model, examples)
 
