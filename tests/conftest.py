@@ -8,6 +8,7 @@ import pytest
 from vdb_tf import data
 from vdb_tf.cli import main
 
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # As in the commands
 REAL_DATA_DIR = os.environ.get("VDB_DATA_DIR")
 
 

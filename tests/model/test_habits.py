@@ -37,8 +37,10 @@ def test_what_an_outer_loss_cannot_train_is_refused_unless_it_is_frozen(xy):
     with pytest.raises(InputError, match="inside another model"):
         compiled(outer, loss=LOSS).fit(*xy, verbose=0)
     inner.trainable = False
-    compiled(outer, loss=LOSS).fit(*xy, verbose=0)
-    assert int(inner.step) == 0
+    history = compiled(outer, loss=LOSS).fit(*xy, verbose=0).history
+    assert (int(inner.step), *history["rate_bits"]) == (0, pytest.approx(vdb_tf.score(inner, *xy).rate_bits))
+    with pytest.raises(InputError, match="needs labels"):
+        declared(prior="conditional")(xy[0], training=True)
 
 
 @pytest.mark.parametrize("name", ["decoder", "num_samples", "objective", "schedule", "latent_dim", "prior"])

@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 import pytest
+import scipy.sparse
 import tensorflow as tf
 
 import vdb_tf
@@ -104,3 +105,35 @@ def test_the_export_refuses_features_that_are_not_numbers(make, xy, tmp_path):
     for signature in ("serving_default", "encode"):
         with pytest.raises(tf.errors.InvalidArgumentError, match="expected finite"):
             served[signature](features=tf.constant(xy[0]) / 0)
+
+
+def test_what_only_looks_like_pixels_is_left_alone():
+    counts = np.float32(np.random.default_rng(0).integers(90, size=(8, 5, 2)) * (np.arange(8) > 0)[:, None, None]) + 0.5
+    for trained_on, other in [
+        (counts, counts[:1]),
+        (counts / 9, counts),
+        (IMAGES // 20, IMAGES),
+        (IMAGES, np.int64(IMAGES > 9)),
+    ]:
+        model = of_images()
+        model.train_on_batch(trained_on, LABELS)
+        assert np.isfinite(model(other)).all()
+    unchecked = vdb_tf.DeficiencyBottleneck(vdb_tf.networks.mlp((4, 4, 1)), 2, latent_dim=2, check_pixels=False)
+    assert np.isfinite(unchecked(IMAGES / 255)).all()
+
+
+def test_pixels_that_overshoot_a_little_leave_the_check_on():
+    model = of_images()
+    model.train_on_batch(IMAGES * 1.15 - 11, LABELS)
+    with pytest.raises(InputError, match="from 0 to 255"):
+        model(IMAGES / 255)
+
+
+def test_sequences_of_any_length_and_sparse_features_are_taken(xy):
+    words = keras.Sequential([keras.layers.Embedding(9, 2), keras.layers.GlobalAveragePooling1D()])
+    model = vdb_tf.DeficiencyBottleneck(words, 2, latent_dim=2)
+    np.testing.assert_allclose(model(np.ones((1, 5), int)), model(np.ones((1, 7), int)), atol=1e-6)
+    model = vdb_tf.DeficiencyBottleneck(keras.layers.Dense(4), 3, latent_dim=2)
+    model.compile()
+    model.fit(scipy.sparse.csr_matrix(xy[0]), xy[1], verbose=0)
+    np.testing.assert_allclose(model.predict(scipy.sparse.csr_matrix(xy[0]), verbose=0), model(xy[0]), atol=1e-6)

@@ -112,7 +112,7 @@ def test_a_conditional_prior_takes_its_labels_as_an_input(xy):
     model.compile(keras.optimizers.Adam(0.05), LOSS)
     history = model.fit(list(xy), xy[1], epochs=60, verbose=0).history
     assert history["residual_bits"][-1] < 0.7 < 1 < history["rate_bits"][-1]
-    with pytest.raises(InputError, match="needs labels="):
+    with pytest.raises(InputError, match="needs labels"):
         GaussianBottleneck(2, prior=vdb_tf.priors.Conditional(3))(xy[0], training=True)
 
 
@@ -123,3 +123,17 @@ def test_slips_are_named():
         sequential(num_samples=None)
     with pytest.raises(InputError, match="'conditional' needs classes"):
         GaussianBottleneck(2, prior="conditional")
+
+
+def test_a_confident_mistake_keeps_its_loss_and_its_gradient(xy):
+    model = sequential(beta=0.0)
+    model.layers[1].set_weights([np.zeros((4, 3)), np.array([30.0, 0, 0])])
+    model.compile(keras.optimizers.SGD(1.0), LOSS)
+    assert model.train_on_batch(xy[0], np.ones(48))[0] == pytest.approx(30)
+    assert model.layers[1].bias.numpy() == pytest.approx([29, 1, 0], abs=1e-4)
+
+
+def test_a_prior_that_could_not_be_loaded_again_is_refused(xy):
+    shared = vdb_tf.priors.Mixture(2)
+    with pytest.raises(InputError, match="a prior of its own"):
+        keras.Sequential([GaussianBottleneck(2, prior=shared) for _ in range(2)])(xy[0])

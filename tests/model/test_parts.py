@@ -126,7 +126,7 @@ def test_a_conditional_prior_penalises_only_the_residual_and_still_bounds_the_in
 
 def test_a_decoder_that_does_not_give_logits_for_each_class_is_refused():
     with pytest.raises(InputError, match="ends in a softmax"):
-        HEADS["classes"](decoder=keras.Sequential([keras.layers.Dense(3, "softmax")]))
+        HEADS["classes"](decoder=keras.Sequential([keras.Sequential([keras.layers.Dense(3, "softmax")])]))
     with pytest.raises(InputError, match=r"decoder: expected an output of shape \(batch, 3\)"):
         HEADS["classes"](decoder=keras.layers.Dense(4))
 

@@ -59,3 +59,11 @@ def test_a_target_rate_is_met_within_five_percent(target, beta):
     model.fit(x, digits.train.labels, 100, epochs=30, verbose=0)
     assert vdb_tf.score(model, x, digits.train.labels).rate_bits == pytest.approx(target, rel=0.05)
     assert vdb_tf.score(model, unseen, digits.test.labels).accuracy > 0.8
+
+
+@pytest.mark.parametrize(
+    ("schedule", "cause"), [(lambda step: step - 1, "at least 0"), (lambda step: min(step, 1), "keras.ops")]
+)
+def test_a_schedule_that_cannot_work_is_named(make, xy, schedule, cause):
+    with pytest.raises(InputError, match=cause):
+        make(beta=schedule).train_on_batch(*xy)

@@ -60,3 +60,10 @@ def test_samples_inside_the_logarithm_find_several_modes_where_a_gaussian_cannot
 def test_targets_that_mean_nothing_are_refused(model, y, cause):
     with pytest.raises(InputError, match=cause):
         model.fit(X, y, verbose=0)
+
+
+def test_rows_of_no_weight_set_no_unit():
+    model, weights = vdb_tf.BottleneckRegressor(keras.layers.Dense(2), 2), np.arange(400) >= 250
+    model.compile()
+    model.fit(X, np.where(weights[:, None], Y, -9999), 200, sample_weight=1.0 * weights, shuffle=False, verbose=0)
+    assert model.head.moments.variance.numpy() == pytest.approx(Y[weights].var(axis=0), rel=1e-4)

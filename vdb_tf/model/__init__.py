@@ -4,7 +4,7 @@
 |-------------------------------------------|----------------------------------------------------|
 | Eq. 5, and the other objectives           | `objectives.py`                                    |
 | The forward pass, and the two schedules   | `bottleneck.py`                                    |
-| The layer, and its three parts            | `bottleneck_layer.py`; `posteriors.py`, `priors.py`, `rate_control.py` |
+| The layer; its posterior, prior and β     | `bottleneck_layer.py`; `posteriors.py`, `priors.py`, `rate_control.py` |
 | d(y|z) for classes, numbers and pixels    | `heads.py`, `pixels.py`                            |
 | The three models                          | `classifier.py`, `regressor.py`, `autoencoder.py`  |
 | What counts as a valid input              | `inputs.py`                                        |

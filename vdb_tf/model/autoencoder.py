@@ -12,10 +12,11 @@ from vdb_tf.errors import InputError
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.objectives import Terms
 from vdb_tf.model.pixels import LEVELS, Pixels, histogram
+from vdb_tf.runs import defaults
 
 MAX_PIXELS = 64 * 64 * 3  # The networks are dense, so their size grows with the image's.
 
-_DEFAULTS: dict[str, Any] = {"objective": "vib", "latent_dim": 64, "beta": 1.0, "num_samples": 1}
+_DEFAULTS = defaults.BY_TASK["reconstruction"] | {"latent_dim": defaults.BY_NETWORK[defaults.AUTOENCODER]["latent_dim"]}
 
 
 class PixelBackbone(keras.layers.Layer):

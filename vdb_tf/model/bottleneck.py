@@ -16,6 +16,7 @@ from vdb_tf.model.heads import Head
 from vdb_tf.model.inputs import InputContract
 from vdb_tf.model.objectives import Objective, Terms
 from vdb_tf.model.rate_control import Beta
+from vdb_tf.runs import defaults
 
 _PLAIN = ("num_samples", "schedule", "encoder_steps", "eval_samples")
 _FIXED = (*_PLAIN, "latent_dim", "objective", "seed", "encoder", "decoder", "head", "prior", "target_rate_bits")
@@ -50,6 +51,7 @@ class Bottleneck(keras.Model):
         target_rate_bits: float | None = None,
         initial_stddev: float | None = None,
         allow_missing: bool = False,
+        check_pixels: bool = True,
         seed: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -63,6 +65,10 @@ class Bottleneck(keras.Model):
         chosen = priors.get(prior)
         if not self.stochastic and (type(chosen) is not priors.Standard or target_rate_bits or posterior != "diagonal"):
             raise InputError("objective: 'deterministic' has no rate, so it takes no prior, posterior or target rate")
+        if chosen.needs_labels and self.objective is objectives.iwae:
+            raise InputError("objective: 'iwae' weighs samples against r(z), so it takes no conditional prior")
+        if target_rate_bits and initial_stddev is None:
+            initial_stddev = defaults.WIDE_STDDEV
         self.step = noise.step_counter(self)
         layer = GaussianBottleneck(
             latent_dim,
@@ -74,12 +80,12 @@ class Bottleneck(keras.Model):
             seed=checks.seed(seed),
             step=self.step,
             dtype=self.dtype_policy,
-            name="bottleneck",
+            name=f"{self.name}_z",
         )
         self.latent_dim, self.seed = layer.latent_dim, layer.seed
         self.encoder = Encoder(backbone, layer, dtype=self.dtype_policy, name="encoder")
         self.head = new_head()
-        self.contract = InputContract(allow_missing)
+        self.contract = InputContract(allow_missing, check_pixels)
         if chosen.needs_labels and chosen.components != self.head.num_classes:
             raise InputError(f"prior: expected a component for each class, received {chosen.components}")
         if shape := self.encoder.declared_shape:
@@ -91,7 +97,7 @@ class Bottleneck(keras.Model):
         """e(z|x): batch shape [N], event shape [K]. With the deterministic objective, a point mass."""
         self._build_for(x)
         x = self.contract.checked(x, training)
-        return self.encoder.layer.encode(self.contract.poisoned(self.encoder(x, training=training), x))
+        return self.encoder.layer.encode(self.contract.nan_where_invalid(self.encoder(x, training=training), x))
 
     def terms(self, x: Any, y: tf.Tensor | None, epsilon: tf.Tensor, training: bool = False) -> Terms:
         """The one forward pass. `y` is what `head.target` gives, or None, and ε has the shape [N or 1, M, K]."""
@@ -125,7 +131,7 @@ class Bottleneck(keras.Model):
             terms = self.terms(x, None, layer.training_noise(_rows(x), self.num_samples), training=True)
         else:
             terms = self.predict_terms(x)
-        if self.stochastic and self.trainable and (training or nested) and not self.prior.needs_labels:
+        if self.stochastic and (training or nested):
             layer.penalise(terms, training)
         return self.head.prediction(terms.decoded)
 
@@ -135,7 +141,7 @@ class Bottleneck(keras.Model):
         """Oneshot updates both networks. Sequential updates the encoder k times, then the decoder once."""
         batch = self.as_batch(data, training=True)
         self.contract.observe(batch.x)
-        self.head.observe(batch.y)
+        self.head.observe(batch.y, batch.weights)
         if self.schedule == "oneshot":
             losses, rates, prediction = self._update(batch, self.optimizer, self.trainable_weights)
         else:
@@ -144,7 +150,8 @@ class Bottleneck(keras.Model):
                 lambda: self._update(batch, self.optimizer, self.encoder.trainable_weights),
                 lambda: self._update(batch, self.decoder_optimizer, self.decoder.trainable_weights),
             )
-        return self._report(data, losses, rates, prediction, training=True)
+        self.encoder.layer.advance(rates)
+        return self._report(data, losses, rates, prediction)
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         """The loss at M samples, whose noise depends on an example's position alone, and the metrics of `predict`."""
@@ -174,9 +181,9 @@ class Bottleneck(keras.Model):
             losses *= batch.weights
         return sum((tf.cast(tf.reduce_sum(penalty), tf.float32) for penalty in self.losses), start=losses)
 
-    def _report(self, data: Any, losses: tf.Tensor, rates: Any, prediction: Any, training: bool = False) -> Any:
+    def _report(self, data: Any, losses: tf.Tensor, rates: Any, prediction: Any) -> Any:
         self.metrics[0].update_state(losses)  # Keras's own mean of the loss
-        self.encoder.layer.record(rates, training)
+        self.encoder.layer.record(rates)
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
         return self.compute_metrics(x, y, prediction, weights)
 
@@ -271,25 +278,22 @@ class Bottleneck(keras.Model):
         return super().fit(**fitting.fit_arguments(self, *args, **kwargs))
 
     def make_train_function(self, force: bool = False) -> None:
-        if force or self.train_function is None:  # type: ignore[has-type]
-            super().make_train_function(force)
-            self.train_function = self._guarded(self.train_function, lambda batch: self.as_batch(batch, True))  # type: ignore[has-type]
+        self._guard("train_function", super().make_train_function, force, lambda batch: self.as_batch(batch, True))
 
     def make_test_function(self, force: bool = False) -> None:
-        if force or self.test_function is None:  # type: ignore[has-type]
-            super().make_test_function(force)
-            self.test_function = self._guarded(self.test_function, self.as_batch)  # type: ignore[has-type]
+        self._guard("test_function", super().make_test_function, force, self.as_batch)
 
     def make_predict_function(self, force: bool = False) -> None:
         def check(batch: Any) -> None:
             self.contract.checked(keras.utils.unpack_x_y_sample_weight(batch)[0])
 
-        if force or self.predict_function is None:  # type: ignore[has-type]
-            super().make_predict_function(force)
-            self.predict_function = self._guarded(self.predict_function, check)  # type: ignore[has-type]
+        self._guard("predict_function", super().make_predict_function, force, check)
 
-    def _guarded(self, function: Any, check: Callable[[Any], object]) -> Any:
-        return fitting.guarded(function, check if self.jit_compile else None)
+    def _guard(self, name: str, make: Callable[[bool], object], force: bool, check: Callable[[Any], object]) -> None:
+        """Has Keras make one of its compiled functions. XLA drops the checks inside, so there `check` comes first."""
+        if force or getattr(self, name) is None:
+            make(force)
+            setattr(self, name, fitting.guarded(getattr(self, name), check if self.jit_compile else None))
 
     @property
     def metrics(self) -> list[keras.Metric]:
@@ -299,7 +303,7 @@ class Bottleneck(keras.Model):
         if not self.head.built:
             self.encoder.build(input_shape)
             self.head.build((None, None, self.latent_dim))
-            self.contract.fit_to(self.encoder.backbone, input_shape)
+            self.contract.learn_from(self.encoder.backbone, input_shape)
         self._build_optimizers()
 
     def _build_for(self, x: Any) -> None:
@@ -319,6 +323,7 @@ class Bottleneck(keras.Model):
             "decoder": keras.saving.serialize_keras_object(self.decoder),
             "objective": objectives.name_of(self.objective),
             "allow_missing": self.contract.allow_missing,
+            "check_pixels": self.contract.check_pixels,
             "dtype": self.dtype_policy.name,
         }
 

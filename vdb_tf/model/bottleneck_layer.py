@@ -13,6 +13,7 @@ from vdb_tf.errors import InputError
 from vdb_tf.model import guards, keras_private, noise, posteriors, priors, rate_control, replicas
 from vdb_tf.model.noise import Use
 from vdb_tf.model.objectives import Terms
+from vdb_tf.runs.defaults import WIDE_STDDEV
 
 RATE_SAMPLES = 12  # For a prior whose rate is estimated, when the layer gives only the mean.
 
@@ -25,7 +26,7 @@ class GaussianBottleneck(keras.layers.Layer):
 
     Args:
         latent_dim: K, the size of z.
-        beta: β, the weight of the rate: a number, which can be set later, or a function of the training step.
+        beta: β, the weight of the rate: a number, which can be set later, or a function of the step, a tensor.
         num_samples: With None, the output is one sample, [N, K], and the mean when not training. With a number M,
             it is [N, M, K], from one fixed table of noise when not training. `SampleMean` averages them again.
         prior: "standard", "mixture", or a `vdb_tf.priors.Prior`. A conditional one needs `labels=` in training.
@@ -45,7 +46,7 @@ class GaussianBottleneck(keras.layers.Layer):
         prior: str | priors.Prior = "standard",
         posterior: str | type[posteriors.Diagonal] = "diagonal",
         target_rate_bits: float | None = None,
-        initial_stddev: float | None = 0.5,
+        initial_stddev: float | None = WIDE_STDDEV,
         seed: int | None = None,
         step: keras.Variable | None = None,
         **kwargs: Any,
@@ -92,7 +93,6 @@ class GaussianBottleneck(keras.layers.Layer):
                 part.build(shape)
 
     def call(self, features: tf.Tensor, labels: tf.Tensor | None = None, training: bool = False) -> tf.Tensor:
-        self._name_metrics()
         posterior = self.encode(features)
         if training:
             epsilon = self.training_noise(tf.shape(features)[0], self.num_samples or 1)
@@ -131,23 +131,33 @@ class GaussianBottleneck(keras.layers.Layer):
     def penalise(self, terms: Terms, training: bool) -> None:
         """Adds β · rate to the loss of whichever model is being fitted."""
         if training and self.prior.needs_labels and terms.y is None:
-            raise InputError(f"{self.name}: its conditional prior needs labels= in training, received none")
+            raise InputError(
+                f"{self.name}: its conditional prior needs labels: give the layer labels=, or use the model's fit"
+            )
         self.add_loss(self.current_beta() * tf.math.divide_no_nan(tf.reduce_sum(terms.rate), _count(terms.rate)))
-        self.record(terms.rates, training)
+        self._meet_the_others()
+        self.record(terms.rates)
+        if training:
+            self.advance(terms.rates)
 
-    def record(self, rates: dict[str, tf.Tensor], training: bool) -> None:
-        """Reports a batch's `Terms.rates` and, in training, moves on to the next step."""
+    def record(self, rates: dict[str, tf.Tensor]) -> None:
+        """Reports a batch's `Terms.rates`."""
         for name, nats in rates.items():
             getattr(self, f"{name}_tracker").update_state(nats / math.log(2))
-        if training:
-            if self.stochastic and self.trainable:
-                self.control.observe(rates["rate"] / math.log(2))
-            self.step().assign_add(1)
 
-    def _name_metrics(self) -> None:
-        """Keras shows only one of the metrics that share a name."""
+    def advance(self, rates: dict[str, tf.Tensor]) -> None:
+        """Ends a training step: the control of β sees its rate, and the count moves on."""
+        if self.stochastic and self.trainable:
+            self.control.observe(rates["rate"] / math.log(2))
+        self.step().assign_add(1)
+
+    def _meet_the_others(self) -> None:
+        """Keras shows only one of the metrics that share a name, and can't load a prior that two layers share."""
         layers = keras_private.layers_in(keras_private.outermost(self))
-        prefix = f"{self.name}_" if sum(isinstance(layer, GaussianBottleneck) for layer in layers) > 1 else ""
+        others = [layer for layer in layers if isinstance(layer, GaussianBottleneck) and layer is not self]
+        if self.prior.weights and any(other.prior is self.prior for other in others):
+            raise InputError(f"{self.name}: expected a prior of its own, received one that another layer has too")
+        prefix = f"{self.name}_" if others else ""
         for metric, name in zip(self.metrics, ("rate_bits", "residual_bits"), strict=False):
             metric.name = prefix + name
 
@@ -179,11 +189,11 @@ class SampleMean(keras.layers.Layer):
     """The mean over the M samples, [N, M, ...] to [N, ...]. After a softmax, cross-entropy on it is Eq. 5."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"dtype": "float32"} | kwargs)
+        super().__init__(**{"dtype": "float32"} | kwargs, autocast=False)
 
     def call(self, samples: tf.Tensor) -> tf.Tensor:
         self.compute_output_shape(samples.shape)
-        return tf.reduce_mean(samples, axis=1)
+        return sample_mean(samples)
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:
         if len(input_shape) < 3:
@@ -192,6 +202,15 @@ class SampleMean(keras.layers.Layer):
                 "give the bottleneck num_samples"
             )
         return (input_shape[0], *input_shape[2:])
+
+
+def sample_mean(samples: tf.Tensor) -> tf.Tensor:
+    """In float32. Keras's cross-entropy clips probabilities at 1e-7, so the mean of a softmax brings its logarithm."""
+    mean = tf.reduce_mean(tf.cast(samples, tf.float32), axis=1)
+    if not tf.executing_eagerly() and tf.is_symbolic_tensor(samples) and samples.op.type == "Softmax":
+        log_each = tf.nn.log_softmax(tf.cast(samples.op.inputs[0], tf.float32))
+        keras_private.attach_logits(mean, tf.reduce_logsumexp(log_each, axis=1))
+    return mean
 
 
 def _count(values: tf.Tensor) -> tf.Tensor:

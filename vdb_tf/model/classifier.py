@@ -21,7 +21,7 @@ class DeficiencyBottleneck(Bottleneck):
         decoder: "linear", "mlp", or any layer from z, [batch, K], to logits.
         prior: "standard", "mixture", "conditional" (a Gaussian for each class), or a `vdb_tf.priors.Prior`.
         latent_dim: K, the size of z.
-        beta: β, the weight of the rate: a number, which can be set later, or a function of the training step.
+        beta: β, the weight of the rate: a number, which can be set later, or a function of the step, a tensor.
         num_samples: M, the samples of z for each example in training.
         objective: "vdb" (Eq. 5), "vib", "deterministic", or a function like those in `objectives`.
         schedule: "oneshot" or "sequential".
@@ -31,6 +31,7 @@ class DeficiencyBottleneck(Bottleneck):
         target_rate_bits: If given, β is steered from its first value until the mean rate is this many bits.
         initial_stddev: Where σ starts. By default at the paper's 0.007, or with a target rate at 0.5.
         allow_missing: Lets NaN through to a backbone that fills in missing values itself.
+        check_pixels: With False, inputs of the shape of images may have any scale.
         seed: Sets the noise and the order of examples. The initial weights follow Keras's own seed.
     """
 
@@ -45,8 +46,6 @@ class DeficiencyBottleneck(Bottleneck):
         prior: str | priors.Prior = "standard",
         **kwargs: Any,
     ) -> None:
-        if kwargs.get("target_rate_bits") is not None:  # From the paper's σ, the rate would take long to come down.
-            kwargs.setdefault("initial_stddev", 0.5)
         super().__init__(
             backbone, lambda: Classes(num_classes, decoder), prior=priors.get(prior, num_classes), **kwargs
         )

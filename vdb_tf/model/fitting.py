@@ -25,6 +25,8 @@ def fit_arguments(model: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
     del given["self"]
     if not are_arrays(given.get("x")):
         return given
+    if given.get("y") is None and given.get("sample_weight") is not None:  # Or the weights would be taken for y.
+        given["y"] = given["x"]
     columns = as_columns(given["x"], given.get("y"), given.get("sample_weight"))
     for start in range(0, len(tree.flatten(columns)[0]), CHECKED_AT_ONCE):
         with model.distribute_strategy.scope():  # The first batch builds the model.

@@ -8,7 +8,8 @@ from tensorflow_probability import distributions as tfd
 
 from vdb_tf import checks
 from vdb_tf.errors import InputError
-from vdb_tf.model import guards, keras_private, metrics
+from vdb_tf.model import guards, metrics
+from vdb_tf.model.bottleneck_layer import sample_mean
 from vdb_tf.model.layers import RunningMoments
 
 HIDDEN_UNITS = 64
@@ -65,8 +66,8 @@ class Head(keras.layers.Layer):
         """y as the other methods take it, or an error."""
         raise NotImplementedError
 
-    def observe(self, y: tf.Tensor) -> None:
-        """Is shown the targets of every training step, before it."""
+    def observe(self, y: tf.Tensor, weights: tf.Tensor | None = None) -> None:
+        """Is shown the targets and the sample weights of every training step, before it."""
 
     def log_likelihood(self, decoded: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         """log d(y|z) in nats, [N, M]."""
@@ -89,8 +90,11 @@ class Classes(Head):
     def __init__(self, num_classes: int, decoder: Decoder = "linear") -> None:
         super().__init__(decoder, checks.integer("num_classes", num_classes, minimum=2))
         self.num_classes = self.outputs
-        last = (getattr(self.decoder, "layers", None) or keras_private.layers_in(self.decoder))[-1]
-        if isinstance(last, keras.layers.Softmax) or getattr(last, "activation", None) is keras.activations.softmax:
+
+    def build(self, shape: tuple[Any, ...]) -> None:
+        super().build(shape)
+        traced = tf.function(self.decoder, autograph=False).get_concrete_function(tf.TensorSpec([None, shape[-1]]))
+        if traced.outputs[0].op.inputs[0].op.type == "Softmax":
             raise InputError("decoder: expected one that gives logits, received one that ends in a softmax")
 
     def target(self, x: Any, y: Any) -> tf.Tensor:
@@ -102,7 +106,7 @@ class Classes(Head):
 
     def prediction(self, decoded: tf.Tensor) -> tf.Tensor:
         """Class probabilities, [N, classes]."""
-        return tf.reduce_mean(tf.nn.softmax(decoded), axis=1)
+        return sample_mean(tf.nn.softmax(decoded))
 
     def compiled_metrics(self, given: Any, default: bool = False) -> Any:
         return ["accuracy"] if given is None and default else metrics.for_classes(given, self.num_classes)
@@ -128,9 +132,9 @@ class RealNumbers(Head):
         y = tf.reshape(tf.cast(y, tf.float64), [-1, self.output_dim])
         return guards.require(tf.reduce_all(tf.math.is_finite(y)), "y: expected finite numbers, not NaN or infinity", y)
 
-    def observe(self, y: tf.Tensor) -> None:
+    def observe(self, y: tf.Tensor, weights: tf.Tensor | None = None) -> None:
         if self.trainable:
-            self.moments.update(y)
+            self.moments.update(y, weights)
 
     def log_likelihood(self, decoded: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         scores = tf.cast((y - self.moments.mean) / self._unit(), tf.float32)

@@ -11,67 +11,79 @@ from keras import tree
 from vdb_tf.errors import InputError
 from vdb_tf.model import guards
 
-BRIGHT, DIM = 64, 16  # Images from 0 to 255 pass the first; those from 0 to 1, and standardised ones, stay below DIM.
+BRIGHT = 64  # Images from 0 to 255 pass this,
+DIM = 16  # and those from 0 to 1, or standardised, stay below this.
+_IF_NOT_PIXELS = "If x is not images, make the model with check_pixels=False"
 
 
 class InputContract(keras.layers.Layer):
-    """Inputs are finite and have the backbone's shape, and images have the scale of those that were trained on.
+    """Inputs are finite, and images have the size and the scale of those that were trained on.
 
-    It holds the lowest and the highest pixel of training. They are saved with the weights, but are not among them.
+    It holds the lowest and the highest pixel of training, and whether the model is known to take bytes. They are saved
+    with the weights, but are not among them. Inputs of rank 3 may be sequences, so there only firm signs count.
     """
 
-    def __init__(self, allow_missing: bool = False) -> None:
+    def __init__(self, allow_missing: bool = False, check_pixels: bool = True) -> None:
         super().__init__(dtype="float32", name="contract")
-        self.allow_missing = allow_missing
+        self.allow_missing, self.check_pixels = allow_missing, check_pixels
         self._shape: tuple[int | None, ...] | None = None
         with tf.init_scope():
             first_only = tf.VariableAggregation.ONLY_FIRST_REPLICA
-            self._range = tf.Variable([math.inf, -math.inf], trainable=False, aggregation=first_only)
+            self._seen = tf.Variable([math.inf, -math.inf, 0], trainable=False, aggregation=first_only)
         self.built = True
 
-    def fit_to(self, backbone: keras.Layer, built_for: Any) -> None:
-        """A backbone that declares no shape is held to that of its first images. One that divides pixels says so."""
-        shape = getattr(backbone, "input_shape", built_for if len(built_for) == 4 else None)
-        if isinstance(shape, tuple | list) and not any(map(tree.is_nested, shape)):  # There is one input.
+    def learn_from(self, backbone: keras.Layer, built_for: Any) -> None:
+        """A backbone that declares no size is held to that of its first images. One that divides pixels says so."""
+        shape = getattr(backbone, "input_shape", built_for)
+        is_one_input = isinstance(shape, tuple | list) and not any(map(tree.is_nested, shape))
+        if is_one_input and len(shape) == 4:
             self._shape = tuple(shape[1:])
-        if _divides_pixels(backbone):
+        if is_one_input and len(shape) in (3, 4) and _divides_pixels(backbone, exactly=len(shape) == 3):
             self.expect_range(0, 255)
 
     def expect_range(self, low: float, high: float) -> None:
-        self._range.assign([low, high])
+        self._seen.assign([low, high, float(high == 255)])
 
     @property
     def pixel_range(self) -> tuple[float, float] | None:
         """None until the model has been trained on images."""
-        low, high = self._range.numpy().tolist()
-        return (low, high) if low <= high else None
+        low, high, takes_bytes = self._seen.numpy().tolist()
+        return (0, 255) if takes_bytes else (low, high) if low <= high else None
 
     def checked(self, x: Any, training: bool = False) -> Any:
         """`x` as tensors, or an error. Bytes become floats."""
-        x = tree.map_structure(lambda leaf: self._finite(tf.convert_to_tensor(leaf)), x)
+        x = tree.map_structure(self._finite, x)
         if not tree.is_nested(x):
             self._check_shape(x.shape)
-            x = self._in_range(x, training) if _are_images(x) else x
+            x = self._in_range(x, training) if self._are_images(x) else x
         return tree.map_structure(lambda leaf: tf.cast(leaf, tf.float32) if leaf.dtype == tf.uint8 else leaf, x)
 
-    def poisoned(self, features: tf.Tensor, x: Any) -> tf.Tensor:
-        """NaN for an input that isn't finite. It shows where XLA has dropped the check, and a ReLU would hide it."""
+    def nan_where_invalid(self, features: tf.Tensor, x: Any) -> tf.Tensor:
+        """For an input that isn't finite. It shows where XLA has dropped the check, and a ReLU would hide it."""
         for leaf in tree.flatten(x):
-            if leaf.dtype.is_floating:
+            if isinstance(leaf, tf.Tensor) and leaf.dtype.is_floating:
                 valid = tf.reduce_all(self._is_valid(leaf), axis=list(range(1, leaf.shape.rank)))
                 features = tf.where(valid[:, None], features, tf.constant(math.nan, features.dtype))
         return features
 
     def observe(self, x: Any) -> None:
-        if not tree.is_nested(x) and _are_images(x := tf.convert_to_tensor(x)):
-            low, high = _extremes(x)
-            self._range.assign(tf.stack([tf.minimum(low, self._range[0]), tf.maximum(high, self._range[1])]))
+        if not tree.is_nested(x) and self._are_images(x := _as_tensor(x)):
+            (low, high), (lowest, highest, takes_bytes) = _extremes(x), tf.unstack(self._seen)
+            takes_bytes = tf.maximum(takes_bytes, tf.cast((high > 1) & (x.dtype == tf.uint8), tf.float32))
+            self._seen.assign(tf.stack([tf.minimum(low, lowest), tf.maximum(high, highest), takes_bytes]))
+
+    def _are_images(self, x: Any) -> bool:
+        is_dense_numbers = isinstance(x, tf.Tensor) and (x.dtype.is_floating or x.dtype.is_integer)
+        return self.check_pixels and is_dense_numbers and (x.shape.rank == 3 or x.shape[3:] in ([1], [3], [4]))
 
     def _is_valid(self, x: tf.Tensor) -> tf.Tensor:
         largest = np.finfo(np.float32).max if x.dtype == tf.float64 else x.dtype.max
         return ~(tf.abs(x) > largest) if self.allow_missing else tf.abs(x) <= largest
 
-    def _finite(self, x: tf.Tensor) -> tf.Tensor:
+    def _finite(self, x: Any) -> Any:
+        x = _as_tensor(x)
+        if not isinstance(x, tf.Tensor):  # Sparse or ragged
+            return x.with_values(self._finite(x.values))
         message = f"x: expected finite numbers, received {'' if self.allow_missing else 'NaN or '}infinity"
         return guards.require(tf.reduce_all(self._is_valid(x)), message, x) if x.dtype.is_floating else x
 
@@ -82,30 +94,39 @@ class InputContract(keras.layers.Layer):
                 raise InputError(f"x: expected examples of shape {self._shape}, received {tuple(shape[1:])}")
 
     def _in_range(self, x: tf.Tensor, training: bool) -> tf.Tensor:
-        (low, high), lowest, highest = _extremes(x), self._range[0], self._range[1]
-        if x.dtype != tf.uint8:
-            takes_bytes = (lowest >= 0) & (highest >= BRIGHT) & (highest <= 255)
+        """In training only what is known for sure counts, since the range so far may be that of one dark batch."""
+        (low, high), (lowest, highest, known), firm = _extremes(x), tf.unstack(self._seen), x.shape.rank == 3
+        trained_bright = (
+            (lowest == 0) & (highest == 255) if firm else (lowest > -BRIGHT) & (highest >= BRIGHT) & (highest < 320)
+        )
+        takes_bytes = (known > 0) | (trained_bright & (not training))
+        message = f"x: expected pixels from 0 to 255, which this model takes; received ones %s. {_IF_NOT_PIXELS}"
+        if x.dtype.is_floating:
             scaled = ((high > 0) & (high <= 1)) | ((low < 0) & (high < DIM))
-            message = "x: expected pixels from 0 to 255, which this model takes; received "
-            x = guards.require(~(takes_bytes & scaled), message + "ones from 0 to 1, or standardised ones", x)
-            x = guards.require(~(takes_bytes & (high > 1000)), message + "ones of more than 8 bits", x)
-        if training:  # The range so far may be that of one dark batch.
+            x = guards.require(~(takes_bytes & scaled), message % "from 0 to 1, or standardised ones", x)
+        if x.dtype != tf.uint8:
+            x = guards.require(~(takes_bytes & (high > 1000)), message % "of more than 8 bits", x)
+        if training:
             return x
-        takes_scaled = (lowest <= highest) & (highest < DIM)
-        are_bytes = (low >= 0) & (high >= BRIGHT) & (high <= 255)
-        message = "x: expected scaled pixels, such as from 0 to 1, as in training; received ones from 0 to 255"
-        return guards.require(~(takes_scaled & are_bytes), message, x)
+        takes_scaled = (known == 0) & (lowest <= highest) & (highest <= (1 if firm else DIM))
+        bright = (high >= BRIGHT) & (
+            tf.reduce_mean(tf.cast(x, tf.float32)) > 2 * tf.maximum(highest, 1)
+        )  # No mere spike
+        message = (
+            f"x: expected scaled pixels, such as from 0 to 1, as in training; received far brighter. {_IF_NOT_PIXELS}"
+        )
+        return guards.require(~(takes_scaled & bright), message, x)
 
     def save_own_variables(self, store: Any) -> None:
-        store["range"] = self._range.numpy()
+        store["seen"] = self._seen.numpy()
 
     def load_own_variables(self, store: Any) -> None:
-        if "range" in store.keys():  # noqa: SIM118  (A model of format 1 has none.)
-            self._range.assign(np.asarray(store["range"]))
+        if "seen" in store.keys():  # noqa: SIM118  (A model of format 1 has none.)
+            self._seen.assign(np.asarray(store["seen"]))
 
 
-def _are_images(x: tf.Tensor) -> bool:
-    return (x.dtype.is_floating or x.dtype.is_integer) and x.shape.rank in (3, 4)
+def _as_tensor(x: Any) -> Any:
+    return x if isinstance(x, tf.SparseTensor | tf.RaggedTensor) else tf.convert_to_tensor(x)
 
 
 def _extremes(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -113,8 +134,11 @@ def _extremes(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.reduce_min(x), tf.reduce_max(x)
 
 
-def _divides_pixels(backbone: keras.Layer) -> bool:
-    """Whether it starts with a `Rescaling` that brings 255 near to 1."""
+def _divides_pixels(backbone: keras.Layer, exactly: bool) -> bool:
+    """Whether it starts by dividing by 255 or half of that or, unless `exactly`, by a usual spread of pixels."""
     layers = [layer for layer in getattr(backbone, "layers", []) if not isinstance(layer, keras.layers.InputLayer)]
     first = layers[0] if layers else backbone
-    return isinstance(first, keras.layers.Rescaling) and bool(np.all(np.abs(np.log2(np.abs(first.scale)) + 7) < 1.5))
+    if not isinstance(first, keras.layers.Rescaling):
+        return False
+    scale = np.asarray(first.scale)
+    return bool(np.isin(scale, (1 / 255, 2 / 255)).all() if exactly else ((scale > 1 / 300) & (scale < 1 / 45)).all())

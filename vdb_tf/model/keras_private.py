@@ -24,3 +24,8 @@ def moments_of(adam: keras.optimizers.Adam, variable: Any) -> tuple[keras.Variab
 def share_decay_exclusions(source: keras.Optimizer, target: keras.Optimizer) -> None:
     """An optimiser's config leaves out the weights that it spares from decay."""
     target._is_excluded_from_weight_decay = source._is_excluded_from_weight_decay
+
+
+def attach_logits(probabilities: Any, logits: Any) -> None:
+    """Keras's cross-entropy then uses the logits, as it does after its own softmax."""
+    probabilities._keras_logits = logits

@@ -52,13 +52,17 @@ class RunningMoments(keras.layers.Layer):
             for name, shape in (("batches", ()), ("mean", input_shape[1:]), ("variance", input_shape[1:]))
         )
 
-    def update(self, inputs: tf.Tensor) -> None:
-        self.batches.assign_add(1.0)
-        mean, variance = tf.nn.moments(inputs, axes=[0])
-        shift = mean - self.mean
-        self.mean.assign_add(shift / self.batches)
-        spread = variance + shift**2 * (1 - 1 / self.batches)  # Welford's update, a batch at a time
-        self.variance.assign_add((spread - self.variance) / self.batches)
+    def update(self, inputs: tf.Tensor, weights: tf.Tensor | None = None) -> None:
+        if weights is None:
+            counts, (mean, variance) = 1.0, tf.nn.moments(inputs, axes=[0])
+        else:  # A row of no weight may hold anything, such as −9999 for a missing value.
+            weights = tf.cast(tf.abs(weights), inputs.dtype)[:, None]
+            counts, (mean, variance) = tf.sign(tf.reduce_sum(weights)), tf.nn.weighted_moments(inputs, [0], weights)
+        self.batches.assign_add(counts)
+        shift, batches = mean - self.mean, tf.maximum(self.batches, 1)
+        self.mean.assign_add(counts * shift / batches)
+        spread = variance + shift**2 * (1 - 1 / batches)  # Welford's update, a batch at a time
+        self.variance.assign_add(counts * (spread - self.variance) / batches)
 
 
 @keras.saving.register_keras_serializable(package="vdb_tf")

@@ -118,7 +118,8 @@ class Conditional(Mixture):
         super().__init__(components, **kwargs)
 
     def residual(self, posterior: tfd.Distribution, labels: tf.Tensor) -> tf.Tensor:
-        surprise = tf.reduce_sum(tf.one_hot(labels, self.components) * -tf.nn.log_softmax(self.logits), axis=1)
+        chosen = tf.one_hot(labels, self.components)  # All zeros for a label out of range, which then gives NaN.
+        surprise = -tf.reduce_sum(chosen * tf.nn.log_softmax(self.logits), axis=1) / tf.reduce_sum(chosen, axis=1)
         # The second term is zero. Its gradient teaches the shares the frequencies of the classes.
         return divergence(posterior, self._normals(labels)) + (surprise - tf.stop_gradient(surprise))
 

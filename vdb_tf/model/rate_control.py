@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from vdb_tf import checks
 from vdb_tf.errors import InputError
-from vdb_tf.model import replicas, saving
+from vdb_tf.model import guards, replicas, saving
 
 Beta: TypeAlias = float | Callable[[tf.Tensor], Any]
 
@@ -47,7 +47,11 @@ class Scheduled(Constant):
         self._schedule = schedule
 
     def beta(self, step: Any) -> tf.Tensor:
-        return tf.cast(self._schedule(tf.cast(step, tf.float32)), tf.float64)
+        try:
+            beta = tf.cast(self._schedule(tf.cast(step, tf.float32)), tf.float64)
+        except tf.errors.OperatorNotAllowedInGraphError:
+            raise InputError("beta: its function gets the step as a tensor; use keras.ops, not min or if") from None
+        return guards.require((beta >= 0) & (beta < math.inf), "beta: expected its schedule to give at least 0", beta)
 
     def set(self, beta: float) -> None:
         raise InputError(f"beta: it follows a schedule, so it can't be set to {beta!r}; start from a number instead")
@@ -58,7 +62,7 @@ class Scheduled(Constant):
         return {"function": saving.function_name(self._schedule), "last": float(self.beta(step))}
 
 
-class _Lost(Constant):
+class _Unregistered(Constant):
     """Stands for a function that isn't registered here. The model predicts, but trains only once β is set."""
 
     def __init__(self, function: str, last: float) -> None:
@@ -129,7 +133,7 @@ def get(beta: Beta | dict[str, Any], target_rate_bits: float | None = None) -> C
         if "schedule" in beta:
             return Scheduled(keras.saving.deserialize_keras_object(dict(beta["schedule"])))
         function = keras.saving.get_registered_object(beta["function"])
-        return Scheduled(function) if function else _Lost(**beta)
+        return Scheduled(function) if function else _Unregistered(**beta)
     if not callable(beta):
         return Constant(beta) if target_rate_bits is None else TargetRate(beta, target_rate_bits)
     if target_rate_bits is not None:

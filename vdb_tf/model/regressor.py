@@ -7,9 +7,8 @@ from tensorflow_probability import distributions as tfd
 
 from vdb_tf import checks
 from vdb_tf.model.bottleneck import Bottleneck
-from vdb_tf.model.heads import Decoder, RealNumbers
-
-_DEFAULTS: dict[str, Any] = {"latent_dim": 8, "num_samples": 32, "eval_samples": 256, "initial_stddev": 0.5}
+from vdb_tf.model.heads import RealNumbers
+from vdb_tf.runs import defaults
 
 
 @keras.saving.register_keras_serializable(package="vdb_tf")
@@ -21,14 +20,16 @@ class BottleneckRegressor(Bottleneck):
     Args:
         backbone: A Keras layer or model that turns a batch of inputs into feature vectors.
         output_dim: The number of targets. y has the shape [N, output_dim], or [N] for one.
-        decoder: "mlp", "linear", or any layer from z, [batch, K], to a mean and then a raw scale for each target.
         **kwargs: As for `DeficiencyBottleneck`, but by default K = 8, M = 32, L = 256, and σ starts at 0.5.
+            `decoder` is "mlp", "linear", or any layer from z to the means and then a raw scale for each.
     """
 
     head: RealNumbers
 
-    def __init__(self, backbone: keras.Layer, output_dim: int = 1, *, decoder: Decoder = "mlp", **kwargs: Any) -> None:
-        super().__init__(backbone, lambda: RealNumbers(output_dim, decoder), **_DEFAULTS | kwargs)
+    def __init__(self, backbone: keras.Layer, output_dim: int = 1, **kwargs: Any) -> None:
+        kwargs = defaults.BY_TASK["regression"] | kwargs
+        decoder = kwargs.pop("decoder")
+        super().__init__(backbone, lambda: RealNumbers(output_dim, decoder), **kwargs)
 
     @property
     def output_dim(self) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 from vdb_tf.runs.declaring import CUSTOM
 
 AUTOENCODER = "autoencoder"
+WIDE_STDDEV = 0.5  # Where σ starts if it matters early on. From the paper's 0.007, it takes long to grow.
 DECIDING = ("dataset", "recipe", "posterior", "target_rate_bits")  # Beside the network and the task
 
 BY_NETWORK: dict[str, dict[str, Any]] = {
@@ -15,7 +16,13 @@ BY_NETWORK: dict[str, dict[str, Any]] = {
 }
 BY_TASK: dict[str, dict[str, Any]] = {
     "classification": {},
-    "regression": {"latent_dim": 8, "num_samples": 32, "decoder": "mlp", "initial_stddev": 0.5, "eval_samples": 256},
+    "regression": {
+        "latent_dim": 8,
+        "num_samples": 32,
+        "decoder": "mlp",
+        "initial_stddev": WIDE_STDDEV,
+        "eval_samples": 256,
+    },
     "reconstruction": {"objective": "vib", "beta": 1.0, "num_samples": 1},
 }
 BY_RECIPE: dict[str, dict[str, Any]] = {
@@ -56,5 +63,5 @@ def implied_by(given: dict[str, Any]) -> dict[str, Any]:
     if given.get("posterior") == "full":  # It has K² / 2 parameters.
         implied["latent_dim"] = min(implied["latent_dim"], 32)
     if given.get("target_rate_bits"):
-        implied["initial_stddev"] = 0.5
+        implied["initial_stddev"] = WIDE_STDDEV
     return implied | {"learning_rate": LEARNING_RATES.get((kind, recipe), 1e-3)}
