@@ -33,6 +33,8 @@ _PACKAGES = ("coding", "corruptions", "data", "layers", "priors", "theory")
 
 
 def __getattr__(name: str) -> Any:
+    if _HOMES.get(name) == "model":  # A saved model may have its layers, which Keras has to know.
+        importlib.import_module(f"{__name__}.model.ensemble")
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     if name in _PACKAGES:

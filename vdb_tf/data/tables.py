@@ -95,10 +95,11 @@ def _classes(table: Table, target: str) -> tuple[tuple[str, ...], np.ndarray]:
     text = cells.texts(table.cells[target]).str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
     rows, names = pd.factorize(text)
     naming.check_class_count(len(names), table.origin, f" in {target!r}; for measurements, pass --task=regression")
-    if (again := cells.keys(pd.Series(names)).duplicated()).any():
+    plain = pd.Series(names).str.normalize("NFKC").str.rstrip(".").replace(["No", "NO"], "no")
+    if (again := cells.keys(plain).duplicated()).any():
         name = names[again.idxmax()]
         raise table.fault(
-            (text == name).idxmax(), f"expected one spelling of each class, received {name!r} in other capitals too"
+            (text == name).idxmax(), f"expected one spelling of each class, received {name!r} and another"
         )
     class_names, (numbers,) = naming.number_classes([names.to_numpy(str)])
     return class_names, numbers[rows]

@@ -206,7 +206,7 @@ class Settings:
         for applies, names, reason in (
             (self.objective == "deterministic", _ABOUT_THE_RATE, "the deterministic objective has no rate"),
             (reconstructs, ("decoder",), "the autoencoder has its own"),
-            (self.network in NETWORKS, ("freeze_backbone",), f"{self.network} starts with random weights"),
+            (self.given.get("network") in NETWORKS, ("freeze_backbone",), f"{self.network} starts with random weights"),
             (self.freeze_backbone, ("augment",), "a frozen backbone sees each image once"),
             (self.target_rate_bits, ("beta_warmup",), "target_rate_bits steers β"),
         ):

@@ -24,7 +24,7 @@ from vdb_tf.model.pretrained import Pretrained
 from vdb_tf.model.priors import Prior
 from vdb_tf.model.saving import copy_of
 from vdb_tf.model.table_encoding import TableEncoding
-from vdb_tf.runs.declaring import CUSTOM, HUB, is_pretrained
+from vdb_tf.runs.declaring import CUSTOM, HUB, NETWORKS, is_pretrained
 from vdb_tf.runs.settings import Settings
 from vdb_tf.training import custom, folds
 
@@ -67,6 +67,8 @@ class Blueprint:
         if self._pretrained and not settings.network.startswith(HUB):
             names["network"] = custom.layer_name(self._pretrained.backbone())
         settings = settings.with_values(names)
+        if settings.freeze_backbone and settings.network in NETWORKS:
+            raise InputError(f"freeze_backbone: expected a network with trained weights, received {settings.network}")
         if objective is not None:
             beta = (
                 1e-3 if settings.has_ensemble or settings.given.get("beta") == "auto" else settings.beta

@@ -85,6 +85,8 @@ def train(
             if checkpoint_dir
             else data.load_for(settings, data_dir)
         )
+    elif settings.has_ensemble and not settings.suited:
+        settings = defaults.suited_to(settings, dataset, own_backbone=backbone is not None)
     if (
         checkpoint_dir
         and Run(checkpoint_dir).config_path.exists()
