@@ -2,7 +2,8 @@
 
 python benchmarks/explanation.py FOLDER
 
-FOLDER gets the table, a run on it, explanation.json and explanation.png.
+FOLDER gets the table, a run on it, explanation.json and explanation.png, which the docs show as
+images/information_columns.png.
 """
 
 import sys

@@ -38,8 +38,8 @@ STUDY = [
     FAST | {"objective": "deterministic"},
     *(FAST | {"beta": beta, "prior": prior} for beta in BETAS[:2] for prior in ("mixture", "conditional")),
 ]
-EARLY = {"beta": 1e-3, "epochs": 2}  # The paper's recipe at K = 256, stopped while its rate is still high
-GRID = [(PAPERS, STUDY[0]), *((NARROW, given) for given in STUDY), (PAPERS, EARLY), (PAPERS, STUDY[1])]
+HIGH_RATE = FAST | {"latent_dim": 256, "target_rate_bits": 51, "epochs": 2}  # The paper's K and rate, in a short run
+GRID = [(PAPERS, STUDY[0]), *((NARROW, given) for given in STUDY), (PAPERS, HIGH_RATE)]
 
 
 def accuracy(model: Any, z: np.ndarray, labels: np.ndarray) -> float:

@@ -1,5 +1,4 @@
 import dataclasses
-import os
 import subprocess
 import sys
 import zlib
@@ -34,20 +33,12 @@ def test_a_file_of_version_1_still_decodes_and_is_still_what_is_written(model, s
     assert coding.compress(model, original) == content
 
 
-def test_it_decodes_with_other_instructions_and_threads(stored):
-    vector_instructions = np.show_config("dicts")["SIMD Extensions"].get("found", [])
-    other = {
-        "NPY_DISABLE_CPU_FEATURES": " ".join(vector_instructions),
-        "OPENBLAS_CORETYPE": "Nehalem",
-        "OPENBLAS_NUM_THREADS": "3",
-        "TF_ENABLE_ONEDNN_OPTS": "0",
-        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-    }
+def test_it_decodes_with_other_instructions_and_threads(stored, other_kernels):
     script = (
         "import sys, vdb_tf.coding; model = vdb_tf.load_model('model.keras');"
         "sys.stdout.buffer.write(vdb_tf.coding.decompress(model, open('digits.vdbz', 'rb').read()))"
     )
-    done = subprocess.run([sys.executable, "-c", script], cwd=stored, env=os.environ | other, capture_output=True)
+    done = subprocess.run([sys.executable, "-c", script], cwd=stored, env=other_kernels, capture_output=True)
     assert done.stdout == np.load(stored / "digits.npy").tobytes(), done.stderr
 
 

@@ -1,6 +1,5 @@
 """send and receive, and the stored file of format 1."""
 
-import os
 import subprocess
 import sys
 
@@ -27,20 +26,13 @@ def code(vdb, small_run, digits, tmp_path, monkeypatch):
     )
 
 
-def test_a_file_of_version_1_decodes_with_other_instructions_and_threads(stored, small_run):
-    other = {
-        "NPY_DISABLE_CPU_FEATURES": " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", [])),
-        "OPENBLAS_CORETYPE": "Nehalem",
-        "OPENBLAS_NUM_THREADS": "3",
-        "TF_ENABLE_ONEDNN_OPTS": "0",
-        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-    }
+def test_a_file_of_version_1_decodes_with_other_instructions_and_threads(stored, small_run, other_kernels):
     script = (
         "import sys, vdb_tf.coding; model = vdb_tf.load_model(sys.argv[1]);"
         "sys.stdout.buffer.write(vdb_tf.coding.receive(model, open('digits.vdbs', 'rb').read()))"
     )
     command = [sys.executable, "-c", script, small_run / "model.keras"]
-    done = subprocess.run(command, cwd=stored, env=os.environ | other, capture_output=True)
+    done = subprocess.run(command, cwd=stored, env=other_kernels, capture_output=True)
     assert done.stdout == np.load(stored / "digits_z.npy").tobytes(), done.stderr
 
 
