@@ -19,7 +19,7 @@ FLIPPED = 0.05
 @pytest.fixture(scope="module", autouse=True)
 def shorter():
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in {"BETAS": np.geomspace(5e-3, 2, 12), "FIRST_STEPS": 400, "STEPS": 200}.items():
+        for name, value in {"BETAS": np.geomspace(0.01, 2, 12), "FIRST_STEPS": 400, "STEPS": 200}.items():
             patch.setattr(explanation, name, value)
         yield
 

@@ -22,7 +22,7 @@ from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.evaluation.gaussians import Gaussians, generator
 from vdb_tf.evaluation.information import bracket_of
 from vdb_tf.evaluation.scorer import BITS
-from vdb_tf.model import fitting, optimizers
+from vdb_tf.model import optimizers
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.noise import Use
 from vdb_tf.model.table_encoding import TableEncoding
@@ -34,6 +34,7 @@ FIRST_STEPS, STEPS, BATCH_SIZE, LEARNING_RATE = 1500, 250, 256, 3e-3
 HIDDEN_UNITS, DIMENSIONS = 16, 2  # For each column
 MOST_COLUMNS, MOST_SCORED, MOST_BRACKETED, SCORING_SAMPLES = 300, 4000, 1000, 8
 NOTHING_BITS = 0.01
+PRICE = 0.02  # In choosing β, a bit that is kept counts as so much loss, so that idle ones count against it.
 GIVEN_UP = 0.02  # The chosen β may lose this share of what the best one knows about the target.
 
 
@@ -73,12 +74,12 @@ def explain_table(
     names = [column.name for column in examples.columns] or [f"x[{at}]" for at in range(examples.input_shape[0])]
     measure = _Measurer(model)
     validation, test = (split.take(split.canonical_order[:MOST_SCORED]) for split in (validation, examples.test))
-    batches = fitting.reshuffled(fitting.as_columns(train.images, train.labels), BATCH_SIZE, seed, model.step).repeat()
+    random = generator(model, None)
     path: list[dict[str, Any]] = []
     losses = []
     for beta in map(float, BETAS):
         model.beta = beta
-        model.fit(batches, steps_per_epoch=STEPS if path else FIRST_STEPS, shuffle=False, verbose=0)
+        model.fit(_batches(train, STEPS if path else FIRST_STEPS, random), shuffle=False, verbose=0)
         losses.append(measure.log_losses(validation))
         bits = dict(zip(names, measure.bits(validation), strict=True))
         scores = {"validation_log_loss_bits": losses[-1].mean(), "test_log_loss_bits": measure.log_losses(test).mean()}
@@ -86,7 +87,8 @@ def explain_table(
         on_progress(len(path), len(BETAS))
         if path[-1]["total_bits"] < NOTHING_BITS and beta > 0.1:
             break
-    return {"dataset": examples.name, "seed": seed, **path[_chosen(np.array(losses))], "path": path}
+    chosen = _chosen(np.array(losses) + PRICE * np.array([[step["total_bits"]] for step in path]))
+    return {"dataset": examples.name, "seed": seed, **path[chosen], "path": path}
 
 
 def _distributed_bottleneck(examples: Dataset, seed: int) -> Bottleneck:
@@ -121,6 +123,12 @@ def _column_encoders(examples: Dataset) -> keras.Model:
         x = keras.layers.EinsumDense("ncf,cfu->ncu", (count, units), activation, "cu", initializer)(x)
     halves = [keras.layers.Flatten()(half) for half in keras.ops.split(x, 2, axis=2)]
     return keras.Model(raw, keras.ops.concatenate(halves, axis=1))
+
+
+def _batches(split: Split, steps: int, random: np.random.Generator) -> tf.data.Dataset:
+    x, y = tf.constant(np.asarray(split.images)), tf.constant(split.labels)
+    rows = tf.data.Dataset.from_tensor_slices(random.integers(len(split), size=(steps, BATCH_SIZE)))
+    return rows.map(lambda some: (tf.gather(x, some), tf.gather(y, some)))
 
 
 class _Measurer:
