@@ -73,6 +73,7 @@ def test_parquet_gives_the_same(read):
         (CLEAN + CLEAN, "line 6: expected data, and not the header again"),
         (CLEAN + "Total,,,\n", "line 6: expected data, and no row of totals"),
         (CLEAN.replace(",,ill", ",,Ill"), "line 5: expected one spelling of each class"),
+        (CLEAN.replace(",,ill", ",,ill."), "line 5: expected one spelling of each class"),
         (CLEAN.replace("Zürich", '"Zürich'), "quotation mark"),
     ],
 )

@@ -36,7 +36,9 @@ def photos(tmp_path, monkeypatch):
 
 
 def test_from_a_folder_to_a_served_model(photos, vdb, serve, tmp_path):
-    scripts = blocks("own-data.md", "sh")[:1] + blocks("serving.md", "sh")
+    """From scratch, since the pretrained network of own-data.md would be a download."""
+    scripts = [*blocks("serving.md", "sh"), *re.findall("^.*predict.py.*\n", blocks("own-data.md", "sh")[0], re.M)]
+    scripts.append("python bin/evaluate.py --checkpoint_dir=runs/photos --output_dir=report\n")
     said = ""
     for name, flags in re.findall(r"^python bin/(\w+)\.py (.*)", "".join(scripts), re.MULTILINE):
         code, out, err = vdb(name, *shlex.split(flags), *(["--epochs=1", "--network=mlp"] if name == "train" else []))

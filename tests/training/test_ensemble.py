@@ -1,6 +1,8 @@
 """Tables from training to the export, with the settings that suit them."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -53,6 +55,10 @@ def test_the_same_call_finds_the_run_finished_and_the_search_had_its_weights(run
     best = Search(Blueprint(settings.with_values({"beta": run.settings.beta})), data.load_for(settings)).best()
     for found, saved in zip(best.weights, vdb_tf.load_model(run.model_path).get_weights(), strict=True):
         np.testing.assert_allclose(found, saved, atol=1e-5)
+
+
+def test_a_new_process_loads_the_model(run):
+    subprocess.run([sys.executable, "-c", f"import vdb_tf; vdb_tf.load_model({str(run.model_path)!r})"], check=True)
 
 
 def test_the_export_takes_columns_by_name(run, tmp_path):

@@ -80,3 +80,14 @@ def test_a_pickle_is_never_read(folder):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(InputError, match=r"without model\.safetensors"):
         Pretrained(str(folder))
+
+
+def test_without_freezing_the_weights_are_tuned_and_beta_can_be_chosen(folder, tmp_path, vdb):
+    np.savez(tmp_path / "grey.npz", x=np.random.default_rng(0).integers(256, size=(20, 8, 8)), y=np.arange(20) % 2)
+    flags = [f"--dataset={tmp_path / 'grey.npz'}", f"--network={folder}", "--beta=auto", "--epochs=1"]
+    code, out, err = vdb("train", *flags, f"--checkpoint_dir={tmp_path / 'run'}")
+    run = vdb_tf.Run(tmp_path / "run")
+    assert (code, err) == (0, "") and f"Chosen on held-out training data: --beta={run.settings.beta:g}." in out
+    kernel = safetensors.numpy.load_file(folder / "model.safetensors")["conv1.weight"].transpose(2, 3, 1, 0)
+    tuned = next(w for w in vdb_tf.load_model(run.model_path).get_weights() if w.shape == kernel.shape)
+    assert 0 < np.abs(tuned - kernel).max() < 0.01

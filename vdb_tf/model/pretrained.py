@@ -68,6 +68,8 @@ class Pretrained:
         kernel = self._weights[f"{name}.weight"].transpose(2, 3, 1, 0)
         if stride > 1 and len(kernel) > 1:  # PyTorch pads both sides alike, unlike Keras's "same".
             x = layers.ZeroPadding2D(len(kernel) // 2)(x)
+        elif stride > 1:  # The same result. The gradient of a strided 1 x 1 convolution can crash on a CPU.
+            x, stride = layers.AveragePooling2D(1, stride)(x), 1
         padding = "valid" if stride > 1 else "same"
         convolution = layers.Conv2D(
             kernel.shape[3], len(kernel), stride, padding, use_bias=False, kernel_initializer="zeros"
