@@ -19,35 +19,41 @@ from benchmarks.step.task import Task, Timer
 from vdb_tf.cli.startup import start_tensorflow
 
 Entry = tuple[str, Task]
-MODULES = {"ours": "in_tensorflow", "stock_keras": "in_tensorflow", "floor": "in_tensorflow", "pytorch": "in_torch"}
+PRECISIONS = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
 
 
-def comparisons(network: str) -> list[tuple[str, Entry, Entry]]:
+def in_torch(contestant: str) -> bool:
+    return contestant.startswith("pytorch")
+
+
+def comparisons(network: str, precisions: list[str]) -> list[tuple[str, Entry, Entry]]:
     """A label, and the two entries whose times are divided."""
-    exact, mixed = Task(network), Task(network, "mixed_bfloat16")
+    exact = Task(network)
     rows = []
-    for name, task in {"float32": exact, "bfloat16": mixed}.items():
+    for name in precisions:
+        task = Task(network, PRECISIONS[name])
         ours, one_sample = ("ours", task), dataclasses.replace(task, num_samples=1)
         rows += [
             (f"Stock Keras in float32 / ours in {name}", ("stock_keras", exact), ours),
             (f"PyTorch / ours, {name}", ("pytorch", task), ours),
+            (f"PyTorch under torch.compile / ours, {name}", ("pytorch_compiled", task), ours),
+            (f"Ours under fit / ours, {name}", ("ours_under_fit", task), ours),
             (f"Ours / the floor, {name}", ours, ("floor", task)),
             (f"M = 12 / M = 1, {name}", ours, ("ours", one_sample)),
+            (f"Sequential / oneshot, {name}", ("ours", dataclasses.replace(task, schedule="sequential")), ours),
         ]
-        for each in (task, one_sample):
-            sequential = ("ours", dataclasses.replace(each, schedule="sequential"))
-            rows.append((f"Sequential / oneshot, M = {each.num_samples}, {name}", sequential, ("ours", each)))
     if not importlib.util.find_spec("torch"):
         print("PyTorch is left out. To include it, install the `benchmark` extra.")
-        return [row for row in rows if row[1][0] != "pytorch"]
+        return [row for row in rows if not in_torch(row[1][0])]
     return rows
 
 
 @functools.cache
 def warm_timer(contestant: str, task: Task) -> Timer:
-    if contestant != "pytorch":
+    if not in_torch(contestant):
         start_tensorflow()
-    timer = getattr(importlib.import_module(f"benchmarks.step.{MODULES[contestant]}"), contestant)(task)
+    module = importlib.import_module(f"benchmarks.step.in_{'torch' if in_torch(contestant) else 'tensorflow'}")
+    timer = getattr(module, contestant)(task)
     timer()
     return timer
 
@@ -62,7 +68,7 @@ def measure(entries: list[Entry], rounds: int) -> dict[Entry, np.ndarray]:
     with ProcessPoolExecutor(1, spawn) as tensorflow, ProcessPoolExecutor(1, spawn) as torch:
         for seed in range(rounds):
             for entry in random.Random(seed).sample(entries, len(entries)):
-                process = torch if entry[0] == "pytorch" else tensorflow
+                process = torch if in_torch(entry[0]) else tensorflow
                 times[entry].append(process.submit(seconds_per_step, entry).result())
     return {entry: np.array(values) for entry, values in times.items()}
 
@@ -70,10 +76,11 @@ def measure(entries: list[Entry], rounds: int) -> dict[Entry, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", default=["mlp", "resnet20"])
+    parser.add_argument("--precisions", nargs="+", default=list(PRECISIONS), choices=PRECISIONS)
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     for network in arguments.networks:
-        rows = comparisons(network)
+        rows = comparisons(network, arguments.precisions)
         times = measure(list(dict.fromkeys(entry for row in rows for entry in row[1:])), arguments.rounds)
         print(f"\n| {network}: time / time | Median | Quartiles | Milliseconds a step |\n|---|---|---|---|")
         for label, above, below in rows:

@@ -17,12 +17,8 @@ from vdb_tf.training.trainer import Trainer
 
 def ours(task: Task) -> Timer:
     """With the network's default recipe, so the MLP's time includes its Polyak average."""
-    examples = task.examples()
-    settings = Settings(
-        network=task.network, precision=task.precision, num_samples=task.num_samples, schedule=task.schedule
-    )
-    model = Blueprint(settings).build(Dataset("benchmark", "", examples, examples, tuple("0123456789")), task.precision)
-    trainer = Trainer(model, examples, settings)
+    model, settings = _our_model(task)
+    trainer = Trainer(model, task.examples(), settings)
 
     def timer() -> float:
         started = time.perf_counter()
@@ -32,15 +28,35 @@ def ours(task: Task) -> Timer:
     return timer
 
 
-def stock_keras(task: Task) -> Timer:
-    """Stock layers, `fit` and Adam. The clock runs from the end of the first step, so set-up isn't counted."""
+def ours_under_fit(task: Task) -> Timer:
+    model, _ = _our_model(task)
+    model.compile("adam")
+    return _fitting(model, task)
+
+
+def _our_model(task: Task) -> tuple[keras.Model, Settings]:
     examples = task.examples()
-    inputs = keras.Input(examples.images.shape[1:])
+    settings = Settings(
+        network=task.network, precision=task.precision, num_samples=task.num_samples, schedule=task.schedule
+    )
+    dataset = Dataset("benchmark", "", examples, examples, tuple("0123456789"))
+    return Blueprint(settings).build(dataset, task.precision), settings
+
+
+def stock_keras(task: Task) -> Timer:
+    """Stock layers, `fit` and Adam."""
+    inputs = keras.Input(task.examples().images.shape[1:])
     x = layers.Rescaling(1 / 127.5, offset=-1)(inputs)
     features = _mlp(x) if task.network == "mlp" else _resnet20(x)
     z = _Sampling(task.num_samples)(layers.Dense(2 * task.latent_dim)(features))
     model = keras.Model(inputs, ops.mean(layers.Dense(10, activation="softmax")(z), axis=1))
     model.compile(keras.optimizers.Adam(1e-4, beta_1=0.5), "sparse_categorical_crossentropy")
+    return _fitting(model, task)
+
+
+def _fitting(model: keras.Model, task: Task) -> Timer:
+    """The clock runs from the end of the first step, so set-up isn't counted."""
+    examples = task.examples()
 
     def timer() -> float:
         ends: list[float] = []

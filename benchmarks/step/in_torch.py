@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import nn
@@ -10,7 +12,11 @@ from torch.nn import functional
 from benchmarks.step.task import BATCH, BETA, Task, Timer
 
 
-def pytorch(task: Task) -> Timer:
+def pytorch_compiled(task: Task) -> Timer:
+    return pytorch(task, torch.compile)
+
+
+def pytorch(task: Task, wrap: Callable[[Any], Any] = lambda loss: loss) -> Timer:
     torch.set_flush_denormal(True)  # As TensorFlow does.
     examples = task.examples()
     images, labels = torch.tensor(examples.images), torch.tensor(examples.labels)
@@ -18,7 +24,8 @@ def pytorch(task: Task) -> Timer:
     decoder = nn.Linear(task.latent_dim, 10)
     optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], 1e-4, (0.5, 0.999), 1e-7, fused=True)
 
-    def step(x: torch.Tensor, y: torch.Tensor) -> None:
+    @wrap
+    def loss(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=task.precision == "mixed_bfloat16"):
             parameters = encoder(x.permute(0, 3, 1, 2) / 127.5 - 1)  # Permuted, it is channels-last already.
         mean, raw = parameters.float().chunk(2, dim=1)
@@ -26,14 +33,14 @@ def pytorch(task: Task) -> Timer:
         z = torch.addcmul(mean[:, None], sigma[:, None], torch.randn(BATCH, task.num_samples, task.latent_dim))
         log_likelihood = decoder(z).log_softmax(dim=2)[torch.arange(BATCH), :, y]
         rate = ((mean**2 + sigma**2 - 1) / 2 - sigma.log()).sum(dim=1)
-        optimizer.zero_grad()
-        (math.log(task.num_samples) - log_likelihood.logsumexp(dim=1) + BETA * rate).mean().backward()
-        optimizer.step()
+        return (math.log(task.num_samples) - log_likelihood.logsumexp(dim=1) + BETA * rate).mean()
 
     def timer() -> float:
         started = time.perf_counter()
         for rows in torch.randperm(len(labels)).split(BATCH):
-            step(images[rows], labels[rows])
+            optimizer.zero_grad()
+            loss(images[rows], labels[rows]).backward()
+            optimizer.step()
         return (time.perf_counter() - started) / task.steps
 
     return timer
