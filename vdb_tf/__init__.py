@@ -21,6 +21,8 @@ _HOMES = {
     "corruption_errors": "evaluation.corruption_errors",
     "evaluate_corruptions": "evaluation.robustness",
     "score": "tasks",
+    "bracket": "evaluation.information",
+    "explain": "experiments.explanation",
     "settings_for": "training.defaults",
     "train": "training.runner",
     "predict": "serving.predictions",
@@ -33,8 +35,6 @@ _PACKAGES = ("coding", "corruptions", "data", "layers", "priors", "theory")
 
 
 def __getattr__(name: str) -> Any:
-    if _HOMES.get(name) == "model":  # A saved model may have its layers, which Keras has to know.
-        importlib.import_module(f"{__name__}.model.ensemble")
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     if name in _PACKAGES:

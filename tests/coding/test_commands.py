@@ -75,10 +75,8 @@ def test_a_run_reports_its_bounds_and_evaluate_repeats_them(vdb, run, flags, tmp
     assert (tmp_path / "pruning.png").exists()
 
 
-def test_what_needs_a_classifier_says_so(vdb, run, small):
+def test_what_needs_a_classifier_says_so(vdb, run):
     assert vdb("evaluate", "--checkpoint_dir", run.path, "--ood_dataset=mnist_sample")[0] == 2
-    with pytest.raises(InputError, match="expected a classifier"):
-        vdb_tf.score(vdb_tf.load_model(run.model_path), small, np.zeros(20))
     with pytest.raises(InputError, match="backbone: expected none"):
         vdb_tf.train(run.settings, backbone=keras.layers.Flatten())
 

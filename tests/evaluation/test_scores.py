@@ -2,6 +2,7 @@ import dataclasses
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.special
 import scipy.stats
@@ -53,6 +54,7 @@ def test_scores_depend_on_the_seed_but_not_the_batch_size():
     model = noisy_model()
     whole = dataclasses.asdict(vdb_tf.score(model, X, Y))
     assert dataclasses.asdict(vdb_tf.score(model, X, Y, batch_size=3)) == pytest.approx(whole, abs=1e-6)
+    assert dataclasses.asdict(vdb_tf.score(model, pd.DataFrame(X), pd.Series(Y))) == whole
     assert vdb_tf.score(model, X, Y, seed=1).j_bits != pytest.approx(whole["j_bits"], abs=1e-4)
 
 

@@ -64,6 +64,8 @@ def test_a_backbone_that_fills_in_missing_values_may_be_given_them(xy):
     filling = keras.layers.Lambda(lambda x: tf.where(tf.math.is_nan(x), 0.0, x), output_shape=(5,))
     model, x = vdb_tf.DeficiencyBottleneck(filling, 3, latent_dim=2, allow_missing=True), xy[0]
     np.testing.assert_array_equal(model(np.where(x > 1, np.nan, x)), model(np.where(x > 1, 0, x)))
+    model.compile()
+    assert np.isfinite(model.train_on_batch(np.where(x > 1, np.nan, x), xy[1])).all()
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,14 @@
 import importlib
 import logging
 import os
-import platform
 import warnings
+
+from vdb_tf.environment import tensorflow_options
 
 
 def start_tensorflow() -> None:
     """Set `TF_CPP_MIN_LOG_LEVEL=0` to see everything that TensorFlow says."""
-    if platform.machine() == "x86_64":  # TensorFlow leaves oneDNN off on CPUs without AVX-512, where it helps most.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.update(tensorflow_options())
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     # Some lines are written straight to the descriptor, before TensorFlow has read that setting.

@@ -72,7 +72,7 @@ def receive_file(checkpoint_dir: Location, input: Location, output: Location | N
     answers = over_batches(lambda some, rows: task.answers(model, model.head(some[:, None]), class_names), z, 4096)
     names = [f"{printable(source)}[{row}]" for row in range(len(z))]
     table = pd.DataFrame(
-        {"file": names, **task.columns(answers), "rate_bits": Sent(len(z), len(content)).bits_per_input}
+        {"file": names, **task.columns(answers, class_names), "rate_bits": Sent(len(z), len(content)).bits_per_input}
     )
     if target:
         write_predictions(table, target)

@@ -19,7 +19,7 @@ def over_batches(function: Callable[[np.ndarray, slice], Any], examples: Any, mo
     """Calls `function(batch, its rows)`, and joins each of the arrays that it returns along the first axis."""
     if not len(examples):
         raise InputError("x: expected at least one example, received none")
-    size = max(1, min(most, VALUES_AT_ONCE // math.prod(np.shape(examples[0]))))
+    size = max(1, min(most, VALUES_AT_ONCE // math.prod(np.shape(examples[:1])[1:])))
     rows = (slice(start, min(start + size, len(examples))) for start in range(0, len(examples), size))
     with plain_errors(), exact_float32():
         results = [keras.tree.map_structure(np.asarray, function(np.asarray(examples[part]), part)) for part in rows]

@@ -17,6 +17,7 @@ from typing import Any
 import loky
 
 from vdb_tf import memory
+from vdb_tf.environment import tensorflow_options
 from vdb_tf.errors import VdbError
 
 TASKS_PER_PROCESS = 8  # Starting TensorFlow takes longer than a small run does.
@@ -110,9 +111,8 @@ class _Process(contextlib.AbstractContextManager):
 
 
 def _environment(threads: int) -> dict[str, str]:
-    """Workers may share a GPU, so each takes its memory as it needs it."""
     names = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS")
-    return dict.fromkeys(names, str(max(1, threads))) | {"TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+    return dict.fromkeys(names, str(max(1, threads))) | tensorflow_options()
 
 
 def _start(log_path: Path, sweep: int) -> None:

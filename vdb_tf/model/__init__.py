@@ -8,14 +8,14 @@
 | d(y|z) for classes, numbers and pixels    | `heads.py`, `pixels.py`                            |
 | The three models                          | `classifier.py`, `regressor.py`, `autoencoder.py`  |
 | What counts as a valid input              | `inputs.py`                                        |
-| The paper's backbones                     | `networks.py`                                      |
+| Backbones: the paper's; others            | `networks.py`; `ensemble.py`, `pretrained.py`      |
 """
 
-from vdb_tf.model import networks
+from vdb_tf.model import ensemble, networks
 from vdb_tf.model.autoencoder import Autoencoder
 from vdb_tf.model.classifier import DeficiencyBottleneck
 from vdb_tf.model.objectives import Terms
 from vdb_tf.model.regressor import BottleneckRegressor
 from vdb_tf.model.saving import load_model
 
-__all__ = ["Autoencoder", "BottleneckRegressor", "DeficiencyBottleneck", "Terms", "load_model", "networks"]
+__all__ = ["Autoencoder", "BottleneckRegressor", "DeficiencyBottleneck", "Terms", "ensemble", "load_model", "networks"]

@@ -78,7 +78,7 @@ class InputContract(keras.layers.Layer):
 
     def _is_valid(self, x: tf.Tensor) -> tf.Tensor:
         largest = np.finfo(np.float32).max if x.dtype == tf.float64 else x.dtype.max
-        return ~(tf.abs(x) > largest) if self.allow_missing else tf.abs(x) <= largest
+        return tf.math.is_nan(x) | (tf.abs(x) <= largest) if self.allow_missing else tf.abs(x) <= largest
 
     def _finite(self, x: Any) -> Any:
         x = _as_tensor(x)

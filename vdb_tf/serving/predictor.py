@@ -56,7 +56,9 @@ class Predictor:
         elif isinstance(trained, Bottleneck) and trained.built:
             model, reading = trained, Reading()
         else:
-            raise InputError(f"expected a run folder or a trained DeficiencyBottleneck, received {trained!r}")
+            raise InputError(
+                f"expected a run folder or a trained DeficiencyBottleneck or BottleneckRegressor, received {trained!r}"
+            )
         task = tasks.task_of(model)
         names, shape = task.class_names(model, class_names), tuple(model.get_build_config()["input_shape"][1:])
         if None in shape or not (len(shape) == 1 or shape[2:] in ((1,), (3,))):

@@ -7,7 +7,7 @@ from vdb_tf.data.run_data import data_of
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation import conformal, information
 from vdb_tf.evaluation.pruning import pruning
-from vdb_tf.model import ensemble, load_model  # noqa: F401  (A run's model may have the ensemble's layers.)
+from vdb_tf.model import load_model
 from vdb_tf.reporting.evaluation import checked_folder, write_evaluation
 from vdb_tf.runs.folder import Run
 from vdb_tf.tasks.base import Task
