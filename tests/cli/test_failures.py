@@ -76,9 +76,11 @@ def test_a_full_disk_leaves_no_half_of_a_file_and_the_command_then_works(vdb, co
     assert contents().keys() > before.keys()
 
 
-def test_a_full_disk_in_training_keeps_the_model_and_the_checkpoint(vdb):
+def test_a_full_disk_in_training_keeps_the_model_and_the_checkpoint(vdb, monkeypatch):
     run, before = vdb_tf.Run("my run"), contents()
-    with no_file_larger_than(5000):
+    with monkeypatch.context() as patch, no_file_larger_than(5000):  # The disk fills up after the run has begun.
+        patch.setattr("vdb_tf.training.building.copy_of", lambda layer, precision: layer)
+        patch.setattr("vdb_tf.training.runner.record_examples", lambda run, dataset: None)
         code, _, err = vdb(*TRAIN.split("|"))
     assert (code, err) == (1, f"error: {run.checkpoint_path}: File too large\n")
     assert {path for path, content in contents().items() if before.get(path) != content} == {run.config_path}
@@ -100,7 +102,7 @@ def test_an_output_that_cannot_be_made_is_named(vdb, command):
     [
         (lambda config: "{", "config.json is damaged"),
         (lambda config: json.dumps(config | {"data": {}}), "config.json is damaged"),
-        (lambda config: json.dumps({"format_version": 2}), "format version 2"),
+        (lambda config: json.dumps({"format_version": 99}), "format version 99"),
     ],
     ids=["cut short", "incomplete", "newer"],
 )

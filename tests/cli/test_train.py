@@ -38,6 +38,8 @@ def test_a_run_folder_has_all_its_parts(sample_run):
         "training.png",
         "checkpoints",
         "events",
+        "examples.npy",
+        "misfits.npy",
     }
     assert run.config["libraries"].keys() >= {"tensorflow", "keras"}
     assert run.metrics["test_accuracy"] > 0.8

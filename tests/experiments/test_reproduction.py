@@ -133,7 +133,9 @@ def test_records_alone_redraw_everything_without_tensorflow(invent, tmp_path):
     assert {path.name for path in (tmp_path / "out").iterdir()} == tables | drawn
 
 
-@pytest.mark.parametrize(("content", "cause"), [("{", "can't be read"), ('{"format_version": 2}', "format version 2")])
+@pytest.mark.parametrize(
+    ("content", "cause"), [("{", "can't be read"), ('{"format_version": 99}', "format version 99")]
+)
 def test_an_unreadable_record_is_named(tmp_path, content, cause):
     (tmp_path / "bad.json").write_text(content)
     with pytest.raises(InputError, match=f"bad.json.*{cause}"):

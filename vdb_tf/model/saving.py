@@ -38,6 +38,9 @@ def copy_of(layer: keras.Layer, precision: str) -> keras.Layer:
         try:
             keras.saving.save_model(layer, path := Path(folder) / "copy.keras")
             copy = keras.saving.load_model(path, compile=False)
+        except OSError as error:  # As on a full disk
+            error.filename = tempfile.gettempdir()
+            raise
         except (TypeError, ValueError, NotImplementedError) as error:
             raise InputError(
                 f"{layer.name}: expected one that Keras can save and load safely; replace its Lambda layers, and "
