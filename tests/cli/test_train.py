@@ -93,7 +93,7 @@ def test_kill_9_during_a_checkpoint_loses_nothing(vdb, tmp_path):
         "--epochs=0",
         "--seed=-1",
         "--objective=elbo",
-        "--recipe=fast",
+        "--recipe=slow",
         "--precision=half",
         "--learning_rate=0",
         "--distribute=all",

@@ -31,7 +31,9 @@ def test_the_model_gives_the_stored_scores(stored):
         for name in ("test_accuracy", "test_calibration_error", "test_log_loss_bits", "test_entropy_bits"):
             assert scores[name] == pytest.approx(tested.pop(name), abs=0.005)
     assert {name: scores[name] for name in tested} == pytest.approx(tested, rel=1e-4)
-    assert vdb_tf.predict(run.path, ["mnist_sample"])["rate_bits"].mean() == pytest.approx(13.88, abs=0.01)
+    assert vdb_tf.predict(run.path, ["mnist_sample"])["rate_bits"].mean() == pytest.approx(
+        tested["test_rate_bits"], 1e-4
+    )
 
 
 def test_the_checkpoint_makes_the_stored_model_and_goes_on(stored):
@@ -42,7 +44,7 @@ def test_the_checkpoint_makes_the_stored_model_and_goes_on(stored):
     np.testing.assert_equal(vdb_tf.load_model(run.model_path).get_weights(), weights)
     vdb_tf.train(its_settings(stored, epochs=3), checkpoint_dir=run.path)
     assert run.history[:2].equals(history)
-    assert run.history["loss_bits"][2] < history["loss_bits"][1]
+    assert run.history["train_j_bits"][2] > history["train_j_bits"][1]
 
 
 def test_the_record_holds_the_run_and_spares_a_sweep_from_training_it(stored):
@@ -51,7 +53,8 @@ def test_the_record_holds_the_run_and_spares_a_sweep_from_training_it(stored):
     assert record.history["test_j_bits"] == pytest.approx(run.history["test_j_bits"].tolist(), rel=1e-5)
     assert record.corruptions["errors"] == json.loads((run.path / "mnistc.json").read_text())["errors"]
     assert np.shape(record.posteriors["stddev"]) == (1000, 2)
-    assert summarise([record], "regenerated").texts[1] == ["test", "1", "50.70", "13.88", "1.28", "69.97"]
+    rows = {1: "test 1 50.70 13.88 1.28 69.97", 2: "test 1 48.30 7.77 1.24 71.35"}
+    assert summarise([record], "regenerated").texts[1] == rows[record.config["format_version"]].split()
     outcome = vdb_tf.sweep([Job(its_settings(stored), "regenerated")], results_dir=stored, runs_dir=stored / "runs")
     assert list(outcome.records) == [record.run_id]
     assert not (stored / "runs").exists()
