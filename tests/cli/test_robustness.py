@@ -47,7 +47,7 @@ def runs(originals, datasets, tmp_path, monkeypatch):
     """Works among copies of the runs, with an empty cache."""
     monkeypatch.chdir(shutil.copytree(originals, tmp_path / "runs"))
     monkeypatch.setenv("VDB_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(data.sources, "load_for", lambda settings, data_dir: datasets[settings.dataset])
+    monkeypatch.setattr(data.sources, "load_for", lambda settings, data_dir, **options: datasets[settings.dataset])
     return tmp_path / "runs"
 
 
