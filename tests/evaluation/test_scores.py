@@ -82,7 +82,7 @@ def test_labels_that_do_not_fit_are_refused(labels):
         vdb_tf.score(noisy_model(), X, labels)
 
 
-@pytest.mark.parametrize(("shape", "rows"), [((28, 28, 1), 250), ((224, 224, 3), 6), ((1024, 1024, 3), 1)])
+@pytest.mark.parametrize(("shape", "rows"), [((28, 28, 1), 250), ((224, 224, 1), 5), ((1024, 1024, 3), 1)])
 def test_large_inputs_are_scored_a_few_at_a_time(shape, rows):
     examples = np.broadcast_to(np.uint8(0), (300, *shape))
     assert over_batches(lambda x, part: np.array([len(x)]), examples).max() == rows

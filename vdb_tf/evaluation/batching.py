@@ -12,7 +12,7 @@ import tensorflow as tf
 from vdb_tf.errors import InputError
 from vdb_tf.model.guards import plain_errors
 
-VALUES_AT_ONCE = 2**20  # A convolutional network needs some hundreds of bytes for each.
+VALUES_AT_ONCE = 2**18  # Outside a graph, a convolutional network holds some kilobytes for each.
 
 
 def over_batches(function: Callable[[np.ndarray, slice], Any], examples: Any, most: int = 250) -> Any:
