@@ -67,5 +67,6 @@ def test_a_short_run_has_the_name_and_the_weights_that_it_had(golden, digits, tm
     weights = vdb_tf.load_model(run.model_path).get_weights()
     for weight, expected in zip(weights, golden["projections"], strict=True):
         # Other CPUs round otherwise. Other noise would move a weight by about the learning rate.
-        allowed = 0.1 * run.settings.learning_rate * weight.size**0.5
+        # The autoencoder is the more sensitive: oneDNN's rounding alone moves it by some hundredths of that.
+        allowed = (0.01 if backbone else 0.1) * run.settings.learning_rate * weight.size**0.5
         assert np.cos(np.arange(weight.size)) @ weight.ravel() == pytest.approx(expected, abs=allowed)

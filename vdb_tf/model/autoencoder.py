@@ -70,7 +70,7 @@ class Autoencoder(Bottleneck):
             raise InputError("objective: expected one with a rate, as an autoencoder needs; received 'deterministic'")
         self.image_shape, self.width = tuple(image_shape), width
         self.build((None, *image_shape))
-        self.contract.expect_range(0, 255)
+        self.contract.expect_bytes()
 
     def predict_terms(self, x: Any, eval_samples: int | None = None) -> Terms:
         """A reconstruction is the expected image at the encoder's mean."""

@@ -39,10 +39,10 @@ class InputContract(keras.layers.Layer):
         if is_one_input and len(shape) == 4:
             self._shape = tuple(shape[1:])
         if is_one_input and len(shape) in (3, 4) and _divides_pixels(backbone, exactly=len(shape) == 3):
-            self.expect_range(0, 255)
+            self.expect_bytes()
 
-    def expect_range(self, low: float, high: float) -> None:
-        self._seen.assign([low, high, float(high == 255)])
+    def expect_bytes(self) -> None:
+        self._seen.assign([0, 255, 1])
 
     @property
     def pixel_range(self) -> tuple[float, float] | None:

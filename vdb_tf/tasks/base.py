@@ -80,6 +80,6 @@ class Task:
         """`reliability` and `error_by_share`, for their figures."""
         raise NotImplementedError
 
-    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...] = ()) -> dict[str, Any]:
+    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...]) -> dict[str, Any]:
         """The answers as columns of `predict`'s table. Without `class_names`, the classes are numbered."""
         raise NotImplementedError

@@ -92,8 +92,7 @@ class Classification(Task):
             "error_by_share": conformal.error_by_share(-confidence, ~right) | {"error_name": "Error rate"},
         }
 
-    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...] = ()) -> dict[str, Any]:
-        class_names = class_names or tuple(map(str, range(answers["probabilities"].shape[1])))
+    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...]) -> dict[str, Any]:
         sets = [list(itertools.compress(class_names, row)) for row in answers.get("in_set", ())]
         return {
             "class_name": [name.decode() for name in answers["class_name"]],

@@ -56,7 +56,7 @@ class Regression(Task):
             "error_by_share": by_share | {"error_name": "Mean absolute error"},
         }
 
-    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...] = ()) -> dict[str, Any]:
+    def columns(self, answers: dict[str, np.ndarray], class_names: tuple[str, ...]) -> dict[str, Any]:
         """`mean`, `stddev`, `lower` and `upper`, or with several targets `mean_0`, `mean_1` and so on."""
         return {
             name if answers[name].shape[1] == 1 else f"{name}_{number}": column

@@ -94,7 +94,7 @@ class Blueprint:
         if self.settings.has_ensemble:
             folds.prepare(model, dataset.train, own_decoder="decoder" in self._layers)
         if dataset.train.images.dtype == "uint8" and len(dataset.input_shape) > 1:
-            model.contract.expect_range(0, 255)
+            model.contract.expect_bytes()
         return model
 
     def whole(self, trained: Bottleneck, dataset: Dataset) -> Bottleneck:
@@ -107,7 +107,7 @@ class Blueprint:
         for ours, theirs in zip((w for w in model.weights if id(w) not in frozen), trained.weights, strict=True):
             ours.assign(theirs)
         if len(dataset.input_shape) > 1:
-            model.contract.expect_range(0, 255)
+            model.contract.expect_bytes()
         return model
 
     def _as_trained(self, dataset: Dataset) -> Dataset:

@@ -132,12 +132,11 @@ def _for_ensemble(settings: Settings, dataset: data.Dataset) -> Settings:
 
 def _begun_as_mlp(settings: Settings, dataset: data.Dataset) -> Settings | None:
     """Those of a run under runs/ that this command began when vectors got the MLP by default."""
-    for recipe in ("augmented", "cosine") if not dataset.columns and settings.given.get("beta") != AUTO else ():
-        given: dict[str, Any] = {"network": "mlp", "recipe": recipe} | settings.given
-        earlier = suited_to(Settings(**given), dataset)
-        if Run(Path("runs") / earlier.folder_name(dataset.fingerprint)).config_path.exists():
-            return earlier
-    return None
+    if dataset.columns or settings.given.get("beta") == AUTO:
+        return None
+    given: dict[str, Any] = {"network": "mlp", "recipe": "augmented"} | settings.given
+    earlier = suited_to(Settings(**given), dataset)
+    return earlier if Run(Path("runs") / earlier.folder_name(dataset.fingerprint)).config_path.exists() else None
 
 
 def _pretrained_side(folder: Path) -> int | None:
