@@ -15,6 +15,7 @@ import numpy as np
 import platformdirs
 
 from vdb_tf import partials
+from vdb_tf.errors import InputError
 
 _CANNOT_WRITE = (errno.EACCES, errno.EDQUOT, errno.EFBIG, errno.ENOSPC, errno.EPIPE, errno.EROFS)
 
@@ -76,6 +77,16 @@ def write_json(path: Path, content: Any) -> None:
     """Writes strict JSON (no NaN), atomically."""
     with atomic(path) as partial:
         partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def map_array(path: Path) -> np.ndarray:
+    """The array in an `.npy` file, read-only. None of it is read until it is used, so its size can be checked first."""
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{path}: expected an .npy file of numbers, but it is cut short or unreadable: {error}"
+        ) from error
 
 
 def write_array(path: Path, array: np.ndarray) -> None:

@@ -77,6 +77,8 @@ def test_parquet_gives_the_same(read):
         (CLEAN.replace("1234.5", "<5"), "line 2: expected a finite number in the column 'weight', received '<5'"),
         (CLEAN.replace("smokes", "city"), "one column named 'city'"),
         (CLEAN + CLEAN, "line 6: expected data, and not the header again"),
+        (("\ufeff" + CLEAN.replace("weight", '"weight"')) * 2, "line 6: expected data, and not the header again"),
+        (CLEAN.replace("city", "home  city") * 2, "line 6: expected data, and not the header again"),
         (CLEAN + "Total,,,\n", "line 6: expected data, and no row of totals"),
         (CLEAN.replace(",,ill", ",,Ill"), "line 5: expected one spelling of each class"),
         (CLEAN.replace(",,ill", ",,ill."), "line 5: expected one spelling of each class"),

@@ -76,6 +76,7 @@ def test_two_encodings_of_an_accent_are_one_symbol(read):
         (CLEAN + '"b,1,v,1\nb,1,v,1\n', "line 5: a quotation mark"),
         (CLEAN + "Total,all,all,8\n", "line 5: .*a row of totals"),
         (CLEAN + CLEAN, "line 5: .*header again"),
+        (("\ufeff" + CLEAN.replace("y,", '"y",')) * 2, "line 5: .*header again"),
         (CLEAN.replace("z", "w"), r"columns \['z'\], received \['y', 'x', 'w', 'n'\]"),
         ("y,x,z,n,x\n", "one column named 'x'"),
         ("", "expected a header"),

@@ -33,12 +33,7 @@ class Sizes(NamedTuple):
 def read_images(path: Location) -> np.ndarray:
     """The array in an `.npy` file or else an IDX file, in its own shape. An IDX file may be gzipped, as `.gz`."""
     path = Path(path).expanduser()
-    if path.suffix.lower() != ".npy":
-        return read_idx(path)
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path}: expected an .npy file of uint8 images, but {error}") from error
+    return files.map_array(path) if path.suffix.lower() == ".npy" else read_idx(path)
 
 
 def compress_file(
@@ -99,8 +94,8 @@ def _is_decompressed(path: Path, digest: bytes) -> bool:
     An `.npy` file can't say who wrote it, so the cache does.
     """
     try:
-        images = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OverflowError):
+        images = files.map_array(path)
+    except InputError:
         return False
     return images.dtype == np.uint8 and digest_of(images).hex() in (digest.hex(), cache.recall(_note_on(path)))
 

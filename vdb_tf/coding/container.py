@@ -1,4 +1,4 @@
-"""What the two coders share: a file of a header, a payload and a CRC. docs/coding.md gives the layout."""
+"""What the two coders share: a file of a header, a payload and a CRC. docs/reference.md gives the layout."""
 
 import dataclasses
 import hashlib

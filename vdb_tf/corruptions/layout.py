@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vdb_tf import cache
+from vdb_tf import cache, files
 from vdb_tf.corruptions.benchmarks import Benchmark
 from vdb_tf.errors import InputError
 
@@ -63,9 +63,6 @@ def _pair(benchmark: Benchmark, corruption: str) -> tuple[str, str]:
 
 
 def _memory_map(path: Path) -> np.ndarray:
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except FileNotFoundError:
-        raise InputError(f"{path} is missing: the published archive has this file.") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} must be a whole .npy file, but is cut short or unreadable: {error}") from error
+    if not path.is_file():
+        raise InputError(f"{path} is missing: the published archive has this file.")
+    return files.map_array(path)

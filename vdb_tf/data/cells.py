@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from vdb_tf import numerals
 from vdb_tf.data.table_files import Table
-from vdb_tf.theory import numerals
 
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "\\n", "?")
 NO_NUMBER = (*MISSING, "none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..")  # These may be categories.

@@ -3,9 +3,7 @@
 import csv
 import dataclasses
 import hashlib
-import itertools
 import logging
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,13 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vdb_tf import files
+from vdb_tf import csv_text, files
 from vdb_tf.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 50  # lines, so that a title may stand above it
-_TOTAL = r"(?i)((grand )?totals?|sum):?"
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +30,8 @@ class Table:
 
     def named(self, name: str, argument: str) -> str:
         """A column's name as the table spells it."""
-        if found := _matches(name, list(self.cells)):
-            return found[0]
+        if places := csv_text.places_of(name, self.cells):
+            return self.cells.columns[places[0]]
         raise InputError(f"{argument}: expected a column {name!r} in {self.origin}, received {list(self.cells)[:40]}")
 
     def fault(self, row: int, message: str) -> InputError:
@@ -58,10 +53,7 @@ def open_table(source: Path | pd.DataFrame, wanted: Sequence[str]) -> Table:
     if isinstance(source, pd.DataFrame):
         table = Table("the DataFrame", _tidy(source, "the DataFrame"))
     else:
-        try:
-            table = _parquet(source) if source.suffix.lower() == ".parquet" else _text(source, wanted)
-        except UnicodeDecodeError as error:
-            raise InputError(f"{source}: expected UTF-8 text; save the table as 'CSV UTF-8'") from error
+        table = _parquet(source) if source.suffix.lower() == ".parquet" else _text(source, wanted)
     if table.cells.empty:
         raise InputError(f"{table.origin}: expected rows of data, received none")
     return table
@@ -95,10 +87,9 @@ def _tidy(frame: pd.DataFrame, origin: str) -> pd.DataFrame:
 
 
 def _text(path: Path, wanted: Sequence[str]) -> Table:
-    with path.open(encoding="utf-8-sig") as file:
-        top = list(itertools.islice(file, HEADER_WITHIN))
-        above, delimiter, header = _header(path, top, wanted)
-        widths, lines = _rows(path, itertools.chain(top[above:], file), delimiter, above)
+    with csv_text.opened(path) as file:
+        (above, delimiter, header), reader = csv_text.header_and_rows(path, file, wanted)
+        widths, lines = _rows(path, reader, above)
         file.seek(0)
         for _ in range(above):
             file.readline()
@@ -112,29 +103,8 @@ def _text(path: Path, wanted: Sequence[str]) -> Table:
     return dataclasses.replace(table, cells=named)
 
 
-def _header(path: Path, top: list[str], wanted: Sequence[str]) -> tuple[int, str, list[str]]:
-    """Its line, its delimiter and its cells."""
-
-    def merit(choice: tuple[int, str, list[str]]) -> tuple[int, int]:
-        return sum(bool(_matches(name, choice[2])) for name in wanted), sum(map(bool, choice[2]))
-
-    choices = [
-        (line, delimiter, [_clean(cell) for cell in cells])
-        for line, text in enumerate(top, 1)
-        for delimiter in DELIMITERS
-        for cells in csv.reader([text[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
-    ]
-    if not choices:
-        raise InputError(f"{path}: expected a table, received an empty file")
-    line, delimiter, cells = max(choices, key=merit)
-    while cells and not cells[-1]:
-        cells.pop()
-    return line, delimiter, cells
-
-
-def _rows(path: Path, body: Any, delimiter: str, above: int) -> tuple[np.ndarray, np.ndarray]:
+def _rows(path: Path, reader: Any, above: int) -> tuple[np.ndarray, np.ndarray]:
     """The number of cells in each row, and its line. pandas would fill a short row up without a word."""
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = np.fromiter(((len(row), above + reader.line_num) for row in reader), (np.int64, 2))
     except csv.Error as error:
@@ -146,11 +116,12 @@ def _rows(path: Path, body: Any, delimiter: str, above: int) -> tuple[np.ndarray
 
 def _check_rows(table: Table, header: list[str], widths: np.ndarray) -> None:
     cells, width = table.cells, len(header)
-    last = (cells.index == cells.index.max()) & (cells[0].str.fullmatch(_TOTAL).cumsum() == 1)
+    totals = cells[0].str.fullmatch(csv_text.TOTAL)
+    again = (cells[0].str.strip(csv_text.SEAM) == header[0]) & (cells.iloc[:, 1:width] == header[1:]).all(axis=1)
     for wrong, message in (
         ((widths < width) | (cells.iloc[:, width:] != "").any(axis=1), f"expected {width} cells, as in the header"),
-        ((cells.iloc[:, :width] == header).all(axis=1), "expected data, and not the header again"),
-        (last & cells[0].str.fullmatch(_TOTAL), "expected data, and no row of totals"),
+        (again, "expected data, and not the header again"),
+        (totals & (totals.cumsum() == 1) & (cells.index == cells.index.max()), "expected data, and no row of totals"),
     ):
         if wrong.any():
             row = wrong.idxmax()
@@ -158,17 +129,7 @@ def _check_rows(table: Table, header: list[str], widths: np.ndarray) -> None:
 
 
 def _names(header: Sequence[object], origin: str) -> list[str]:
-    names = [_clean(str(name)) or f"Unnamed: {position}" for position, name in enumerate(header)]
+    names = [csv_text.clean_name(str(name)) or f"Unnamed: {position}" for position, name in enumerate(header)]
     if repeated := pd.Index(names)[pd.Index(names).duplicated()].tolist():
         raise InputError(f"{origin}: expected one column named {repeated[0]!r}, received several")
     return names
-
-
-def _clean(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.replace("\ufeff", "").split()))
-
-
-def _matches(name: str, header: list[str]) -> list[str]:
-    """As written, or else in other capitals."""
-    name = _clean(name)
-    return [name] if name in header else [cell for cell in header if cell.casefold() == name.casefold()]

@@ -5,8 +5,8 @@ import itertools
 import re
 from collections import defaultdict
 
+from vdb_tf import numerals
 from vdb_tf.errors import InputError
-from vdb_tf.theory import numerals
 
 FEW, MANY = 4, 16  # distinct values in a column
 MOST_CODES = 32

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vdb_tf import checks
+from vdb_tf import checks, files, numerals
 from vdb_tf.errors import InputError
-from vdb_tf.theory import numerals
 from vdb_tf.theory.checks import MAX_SYMBOLS, as_distribution, check_size
 from vdb_tf.theory.csv_rows import Columns, fault, open_columns
 from vdb_tf.theory.joint import Joint
@@ -24,11 +23,7 @@ def read_array(path: str | Path) -> Joint:
     path = Path(path).expanduser()
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: expected an .npy file of numbers, but it is not a regular file")
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")  # One that is too large is refused unread.
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path}: expected an .npy file of numbers, but {error}") from error
-    return Joint(path.name, as_distribution(str(path), array, "yxz"))
+    return Joint(path.name, as_distribution(str(path), files.map_array(path), "yxz"))
 
 
 def read_table(
