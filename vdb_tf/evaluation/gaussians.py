@@ -11,7 +11,7 @@ import tensorflow as tf
 from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.evaluation.batching import compiled, over_batches
-from vdb_tf.evaluation.encoded import parameters_of, posterior_of
+from vdb_tf.evaluation.encoded import posterior_of
 from vdb_tf.model.bottleneck import Bottleneck
 from vdb_tf.model.noise import Use
 
@@ -120,7 +120,7 @@ def encode(model: Bottleneck, examples: Any) -> tuple[Gaussians, np.ndarray]:
     def of_batch(x: Any, epsilon: tf.Tensor) -> tuple[tf.Tensor, ...]:
         posterior = posterior_of(model, x)
         rate = model.prior.rate(posterior, layer.posterior.sample(posterior, epsilon))
-        return *parameters_of(posterior).values(), rate
+        return *layer.posterior.as_arrays(posterior).values(), rate
 
     def noise(rows: slice) -> tf.Tensor:
         return layer.epsilon(Use.SCORING, rows.stop - rows.start, 1, first_row=rows.start)

@@ -54,6 +54,13 @@ class Diagonal:
         """The standard deviation of each dimension given those before it, [N, K]."""
         return posterior.stddev()
 
+    def as_arrays(self, posterior: tfd.Distribution) -> dict[str, tf.Tensor]:
+        """All that there is to it, with a row for each example: the `mean`, and σ or the factor L as the `scale`."""
+        return {"mean": posterior.mean(), "scale": posterior.stddev()}
+
+    def from_arrays(self, arrays: dict[str, Any]) -> tfd.Distribution:
+        return tfd.Independent(tfd.Normal(arrays["mean"], arrays["scale"]), 1)
+
     def _shifted(self, raw: tf.Tensor) -> tf.Tensor:
         return tf.maximum(raw + self.offset, SCALE_FLOOR)
 
@@ -69,6 +76,12 @@ class PointMass(Diagonal):
     def epsilon(self, seed: int, use: noise.Use, rows: Any, shape: tuple[int, int], **position: Any) -> tf.Tensor:
         """One sample of zeros, however many are asked for."""
         return tf.zeros([rows, 1, self.latent_dim])
+
+    def as_arrays(self, posterior: tfd.Distribution) -> dict[str, tf.Tensor]:
+        return {"mean": posterior.mean()}
+
+    def from_arrays(self, arrays: dict[str, Any]) -> tfd.Distribution:
+        return tfd.VectorDeterministic(arrays["mean"])
 
 
 class FullCovariance(Diagonal):
@@ -97,6 +110,12 @@ class FullCovariance(Diagonal):
 
     def widths(self, posterior: tfd.Distribution) -> tf.Tensor:
         return tf.linalg.diag_part(posterior.scale_tril)
+
+    def as_arrays(self, posterior: tfd.Distribution) -> dict[str, tf.Tensor]:
+        return {"mean": posterior.mean(), "scale": posterior.scale_tril}
+
+    def from_arrays(self, arrays: dict[str, Any]) -> tfd.Distribution:
+        return tfd.MultivariateNormalTriL(arrays["mean"], arrays["scale"])
 
 
 POSTERIORS = {kind.name: kind for kind in (Diagonal, FullCovariance)}
