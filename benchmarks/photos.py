@@ -8,13 +8,12 @@ VDB_DATA_DIR. It trains on a folder of the first 50 images of each class, and pr
 """
 
 import re
-import resource
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from processes import cost_of_command
 
 import vdb_tf
 
@@ -59,9 +58,8 @@ def accuracy(folder):
         (photos / name).mkdir(parents=True)
         for row in np.flatnonzero(cifar.train.labels == label)[:EACH]:
             Image.fromarray(cifar.train.images[row]).save(photos / name / f"{row}.png")
-    flags = [f"--dataset={photos}", f"--network={NETWORK}", "--freeze_backbone", f"--checkpoint_dir={run}"]
-    subprocess.run([sys.executable, Path(__file__).parents[1] / "bin/train.py", *flags], check=True)
-    print(f"Training took {sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]):.0f} CPU seconds.", flush=True)
+    cost = cost_of_command("train", dataset=photos, network=NETWORK, freeze_backbone=True, checkpoint_dir=run)
+    print(f"Training took {cost.cpu_seconds:.0f} CPU seconds.", flush=True)
     answers = vdb_tf.predict(run, "cifar10", coverage=0.9)
     truth = np.array(cifar.class_names)[cifar.test.labels]
     covered = np.mean([name in classes for name, classes in zip(truth, answers["classes"], strict=True)])

@@ -7,19 +7,15 @@ docs/performance.md. A time is that of the whole command on one thread, and is l
 """
 
 import json
-import os
-import resource
-import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
+from processes import cost_of_command
 
 import vdb_tf
-from vdb_tf.environment import thread_options
 
-ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "results" / "recipes.csv"
+RESULTS = Path(__file__).parents[1] / "results" / "recipes.csv"
 SEEDS = range(4)
 RECIPES = {
     "fast": {"recipe": "fast"},
@@ -29,18 +25,11 @@ RECIPES = {
 COLUMNS = {"error": (100, 2), "rate_bits": (1, 1), "log_loss_bits": (1, 3), "mnistc": (100, 1), "cpu_seconds": (1, 0)}
 
 
-def cpu_seconds_of(command: str, **flags: object) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    arguments = [sys.executable, ROOT / "bin" / f"{command}.py", *(f"--{name}={flags[name]}" for name in flags)]
-    subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL, env=os.environ | thread_options(1))
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
 def measure(given: dict[str, object], runs: Path) -> dict[str, float | None]:
     folder = runs / vdb_tf.Settings(**given).folder_name(vdb_tf.data.load("mnist").fingerprint)
     is_new = not folder.exists()
-    seconds = cpu_seconds_of("train_mnist", checkpoint_dir=folder, **given)
-    cpu_seconds_of("eval_mnistc", checkpoint_dir=folder, corruptions="regenerated")
+    seconds = cost_of_command("train_mnist", checkpoint_dir=folder, **given).cpu_seconds
+    cost_of_command("eval_mnistc", checkpoint_dir=folder, corruptions="regenerated")
     scores = vdb_tf.Run(folder).metrics
     return {
         "error": 1 - scores["test_accuracy"],
@@ -55,6 +44,11 @@ def recorded() -> list[dict]:
     return pd.read_csv(RESULTS).to_dict("records") if RESULTS.exists() else []
 
 
+def in_words(values: pd.Series, digits: int) -> str:
+    """The mean and the standard deviation, as far as there are values for them."""
+    return " ± ".join(f"{figure:,.{digits}f}" for figure in (values.mean(), values.std())[: len(values)])
+
+
 def main(runs: str, *names: str) -> None:
     for name in names or RECIPES:
         for seed in SEEDS:
@@ -62,10 +56,7 @@ def main(runs: str, *names: str) -> None:
                 row = {"recipe": name, "seed": seed} | measure(RECIPES[name] | {"seed": seed}, Path(runs))
                 pd.DataFrame([*recorded(), row]).to_csv(RESULTS, index=False, float_format="%.5f")
     for name, rows in pd.DataFrame(recorded()).groupby("recipe"):
-        cells = (
-            f"{unit * rows[column].mean():.{digits}f} ± {unit * rows[column].std():.{digits}f}"
-            for column, (unit, digits) in COLUMNS.items()
-        )
+        cells = (in_words(unit * rows[column].dropna(), digits) for column, (unit, digits) in COLUMNS.items())
         print(f"| {name} | {len(rows)} | {' | '.join(cells)} |")
 
 

@@ -5,12 +5,11 @@ so that the data's share of the memory shows.
 """
 
 import multiprocessing
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from memory import megabytes
+from processes import peak_megabytes
 
 import vdb_tf
 
@@ -33,7 +32,7 @@ def train_and_measure(path: Path) -> tuple[float, float]:
     layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(32, "relu")]
     settings = vdb_tf.Settings(str(path), epochs=1, batch_size=500, latent_dim=8, num_samples=1, recipe="plain")
     run = vdb_tf.train(settings, backbone=keras.Sequential(layers), checkpoint_dir=path.with_suffix(""))
-    return megabytes(os.getpid(), "VmHWM"), run.metrics["test_accuracy"]
+    return peak_megabytes(), run.metrics["test_accuracy"]
 
 
 def main() -> None:

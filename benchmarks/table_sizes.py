@@ -10,13 +10,12 @@ on the target, partly in ways that no linear model sees. Each command starts wit
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from processes import cost_of_command
 
 TASKS = ("classification", "regression")
 
@@ -39,14 +38,9 @@ def made_up_table(rows: int, task: str, seed: int = 0) -> pd.DataFrame:
 
 def measure(rows: int, task: str, folder: Path) -> list[str]:
     made_up_table(rows, task).to_csv(table := folder / "table.csv", index=False)
-    flags = [f"--dataset={table}", "--target=y", f"--checkpoint_dir={folder / 'run'}"]
-    command = [sys.executable, Path(__file__).parents[1] / "bin/train.py", *flags]
-    process = subprocess.Popen(command, env=os.environ | {"VDB_CACHE_DIR": str(folder / "cache")}, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Training failed on {rows:,} rows.")
+    os.environ["VDB_CACHE_DIR"] = str(folder / "cache")
+    costs = cost_of_command("train", dataset=table, target="y", checkpoint_dir=folder / "run")
     metrics = json.loads((folder / "run/metrics.json").read_text())
-    costs = (usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
     losses = (metrics[f"{model}test_log_loss_bits"] for model in ("", "linear_"))
     size = f"{table.stat().st_size / 1e6:.3g}"
     return [f"{rows:,}", task, size, *(f"{cost:,.0f}" for cost in costs), *(f"{loss:.3f}" for loss in losses)]

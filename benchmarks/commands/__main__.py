@@ -20,8 +20,9 @@ from typing import Any
 
 from benchmarks.commands import inputs
 from benchmarks.commands.rows import LATENCY, LATENCY_BATCHES, ROWS, Row
+from benchmarks.processes import cost_of_python
 from vdb_tf import files
-from vdb_tf.environment import tensorflow_options, thread_options
+from vdb_tf.environment import tensorflow_options
 
 ROOT = Path(__file__).resolve().parents[2]
 WORK = {
@@ -39,25 +40,15 @@ they and the arrays are read by `vdb_tf.data.load`. The corrupted sets are regen
 """
 
 
-def process(*arguments: str) -> float:
-    """The CPU seconds of Python with these arguments, its own children included."""
-    with Path("log.txt").open("w") as log:
-        child = subprocess.Popen([sys.executable, *arguments], stdout=log, stderr=log)
-    _, child.returncode, usage = os.wait4(child.pid, 0)
-    if child.returncode:
-        sys.exit(f"{' '.join(arguments)} failed:\n{Path('log.txt').read_text()}")
-    return usage.ru_utime + usage.ru_stime
-
-
 def result_of(module: str, *arguments: str) -> tuple[Any, float]:
     """What one of the modules here writes down, and the CPU seconds of its process."""
-    seconds = process("-m", f"{__package__}.{module}", "result.json", *arguments)
+    seconds = cost_of_python("-m", f"{__package__}.{module}", "result.json", *arguments).cpu_seconds
     return json.loads(Path("result.json").read_text()), seconds
 
 
 @functools.cache
 def importing(modules: str) -> float:
-    return process("-c", f"import {modules}")
+    return cost_of_python("-c", f"import {modules}").cpu_seconds
 
 
 def machine() -> str:
@@ -113,8 +104,7 @@ def main() -> None:
     parser.add_argument("--output", type=lambda name: Path(name).resolve(), help="also write the tables to this file")
     given = parser.parse_args()
     os.environ.update(
-        tensorflow_options() | thread_options(1),
-        OPENBLAS_NUM_THREADS="1",
+        tensorflow_options(),
         PYTHONPATH=os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)])),
         VDB_DATA_DIR=str(files.data_dir().resolve()),
         VDB_CACHE_DIR=str(given.folder.resolve() / "cache"),

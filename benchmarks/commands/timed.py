@@ -2,13 +2,12 @@
 
 import functools
 import json
-import os
 import sys
 import time
 from pathlib import Path
 
 import vdb_tf
-from benchmarks.memory import megabytes
+from benchmarks.processes import peak_megabytes
 from vdb_tf.cli import main
 from vdb_tf.cli.startup import start_tensorflow
 
@@ -39,4 +38,4 @@ if __name__ == "__main__":
         vdb_tf.data.load(*flags)
     elif code := main.run(command, flags):
         sys.exit(code)
-    Path(result).write_text(json.dumps([sum(spent) if spent else None, megabytes(os.getpid(), "VmHWM")]))
+    Path(result).write_text(json.dumps([sum(spent) if spent else None, peak_megabytes()]))
