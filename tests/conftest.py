@@ -2,6 +2,7 @@ import gc
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -34,6 +35,13 @@ def private_folders(tmp_path_factory):
         patch.setenv("VDB_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
         patch.delenv("VDB_DATA_DIR", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """No test's file has to outlive a power cut."""
+    with mock.patch("os.fsync", lambda descriptor: None):
         yield
 
 

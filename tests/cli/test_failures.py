@@ -58,7 +58,8 @@ def no_file_larger_than(size):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
-        yield
+        with mock.patch("sys.dont_write_bytecode", True):  # A first import would leave a cut .pyc file for good.
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 

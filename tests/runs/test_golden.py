@@ -56,7 +56,9 @@ def test_further_uses_of_noise_share_no_numbers_with_these():
 
 
 @pytest.mark.parametrize("golden", GOLDEN["runs"], ids=lambda golden: golden["name"])
-def test_a_short_run_has_the_name_and_the_weights_that_it_had(golden, digits, tmp_path):
+def test_a_short_run_has_the_name_and_the_weights_that_it_had(golden, digits, tmp_path, monkeypatch):
+    for unneeded in ("_Runner._scores", "record_misfits", "draw_training"):  # They would take half of the time.
+        monkeypatch.setattr(f"vdb_tf.training.runner.{unneeded}", lambda *arguments: {})
     layers = keras.layers
     pooled = [layers.Rescaling(1 / 255), layers.AveragePooling2D(4), layers.Flatten(), layers.Dense(8, "tanh")]
     backbone = None if "network" in golden["settings"] else keras.Sequential(pooled)
