@@ -128,7 +128,7 @@ def test_a_sweep_leaves_tensorflow_and_so_the_gpu_to_its_workers(small_files):
 import sys, unittest.mock, vdb_tf
 small = vdb_tf.Settings("~/data.npz", network="~/backbone.keras", latent_dim=3, num_samples=1, epochs=1)
 with unittest.mock.patch("vdb_tf.experiments.sweep.scout", return_value=[small]):  # One start of TensorFlow less
-    jobs = vdb_tf.jobs_over({"beta": [1e-3]})
+    jobs = vdb_tf.jobs_over({"dataset": ["~/data.npz"]})
 outcome = vdb_tf.sweep(jobs, results_dir="~/results", runs_dir="~/runs")
 print(len(outcome.records), "tensorflow" in sys.modules)
 """

@@ -50,6 +50,14 @@ def test_jobs_share_a_choice_unless_their_schedule_differs_or_their_beta_is_auto
     assert [job.settings.beta for job in vdb_tf.jobs_over(axes)] == [0.1]
 
 
+def test_the_papers_settings_need_no_look_at_the_data_unless_something_is_left_to_choose(monkeypatch):
+    monkeypatch.setattr(sweep, "scout", lambda *arguments: [])
+    axes = {"dataset": ["mnist_sample", "cifar10"], "recipe": ["fast"], "objective": ["vib", "deterministic"]}
+    assert [job.settings for job in vdb_tf.jobs_over(axes)] == [vdb_tf.settings_for(each) for each in sweep.grid(axes)]
+    for left in ({"beta": ["auto"]}, {"network": ["ensemble"]}, {"network": ["own.keras"]}):
+        assert vdb_tf.jobs_over(axes | left) == []
+
+
 @pytest.mark.parametrize(("axes", "cause"), [({"dataset": "table.csv"}, "a list of values"), ({"beta": [-1]}, "beta")])
 def test_bad_axes_are_refused_before_the_data_is_read(axes, cause, monkeypatch):
     monkeypatch.setattr(sweep, "scout", pytest.fail)

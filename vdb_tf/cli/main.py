@@ -11,11 +11,11 @@ from types import ModuleType
 
 from absl import flags as absl_flags
 
-from vdb_tf import __version__, memory
+from vdb_tf import __version__
 from vdb_tf.cli import commands
 from vdb_tf.cli.console import err, make_way_for, out, print_notes
 from vdb_tf.cli.options import help_of
-from vdb_tf.errors import InputError, VdbError
+from vdb_tf.errors import InputError, VdbError, out_of_memory
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _NO_CODER = "on this platform the coder is built from source: install Rust, and then pip install 'vdb_tf[coder]'"
@@ -90,7 +90,7 @@ def _known_cause(error: Exception) -> str | None:
         return _NO_CODER
     if isinstance(error, RuntimeError) and "home directory" in str(error):  # From pathlib
         return "a path starts with ~ and a name that is no user's; for a file of that name, write ./~"
-    return memory.exhaustion(error) or (_in_words(error) if isinstance(error, VdbError | OSError) else None)
+    return out_of_memory(error) or (_in_words(error) if isinstance(error, VdbError | OSError) else None)
 
 
 def _in_words(error: Exception) -> str:

@@ -8,7 +8,8 @@ from vdb_tf.cli import options, summary
 from vdb_tf.cli.console import out
 from vdb_tf.cli.progress import Bar
 from vdb_tf.cli.startup import start_tensorflow
-from vdb_tf.runs.settings import PRESETS, Settings
+from vdb_tf.runs.presets import PRESETS
+from vdb_tf.runs.settings import Settings
 
 
 def define_flags(flags: absl_flags.FlagValues, usual: Settings, fixed: Collection[str] = ()) -> None:
@@ -21,11 +22,11 @@ def define_flags(flags: absl_flags.FlagValues, usual: Settings, fixed: Collectio
 def define_preset(flags: absl_flags.FlagValues, command: str) -> None:
     """The flags of one of the paper's commands."""
     preset = PRESETS[command]
-    define_flags(flags, Settings(dataset=preset.dataset, network=preset.network), preset.fixed)
+    define_flags(flags, Settings(**preset.given({})), preset.fixed)
 
 
 def run_preset(flags: absl_flags.FlagValues, command: str) -> None:
-    run(flags, PRESETS[command].settings(options.given_settings(flags)))
+    run(flags, Settings(**PRESETS[command].given(options.given_settings(flags))))
 
 
 def run(flags: absl_flags.FlagValues, settings: Settings) -> None:

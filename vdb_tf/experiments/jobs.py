@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from vdb_tf import data, memory
+from vdb_tf import data
 from vdb_tf.corruptions import BENCHMARKS
 from vdb_tf.data.sources import path_of
-from vdb_tf.errors import InputError, VdbError
+from vdb_tf.environment import import_tensorflow
+from vdb_tf.errors import InputError, VdbError, out_of_memory
 from vdb_tf.runs.declaring import HUB, is_pretrained
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.records import Record, run_id
@@ -47,6 +48,7 @@ def by_content(settings: Settings) -> Settings:
     """The settings as a run stores them: a backbone or a decoder counts by its content, not by its file's name."""
     if not _files_of(settings):
         return settings
+    import_tensorflow()
     from vdb_tf.training.building import Blueprint
 
     return Blueprint(_with_full_paths(settings)).settings
@@ -66,11 +68,12 @@ def perform(job: Job, location: str, folder: Path, data_dir: Path) -> Record:
         return _perform(job, location, folder, data_dir)
     except Exception as error:  # As plain text, since its class might need TensorFlow to reach the sweep.
         traceback.print_exc()
-        cause = memory.exhaustion(error) or (str(error) if isinstance(error, VdbError) else repr(error))
+        cause = out_of_memory(error) or (str(error) if isinstance(error, VdbError) else repr(error))
         raise VdbError(cause) from None
 
 
 def _perform(job: Job, location: str, folder: Path, data_dir: Path) -> Record:
+    import_tensorflow()
     from vdb_tf.evaluation.robustness import corruption_report
     from vdb_tf.training.runner import train
 

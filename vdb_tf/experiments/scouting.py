@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 
 import loky
 
-from vdb_tf import memory
-from vdb_tf.errors import VdbError
+from vdb_tf.errors import VdbError, out_of_memory
 from vdb_tf.experiments import workers
 
 Result = TypeVar("Result")
@@ -37,10 +36,8 @@ def scout(function: Callable[..., Result], *arguments: Any) -> Result:
 
 def _start(parent: int) -> None:
     workers.end_with(parent)
-    if (
-        os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3"
-    ):  # TensorFlow writes to the descriptor, and progress bars to the stream.
-        sys.stderr = os.fdopen(os.dup(2), "w")
+    if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
+        sys.stderr = os.fdopen(os.dup(2), "w")  # Progress bars write to the stream, and TensorFlow to the descriptor.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         logging.getLogger("tensorflow").disabled = True
         warnings.filterwarnings("ignore", module="keras|tensorflow")
@@ -53,6 +50,6 @@ def _logged(function: Callable[..., Result], arguments: tuple[Any, ...]) -> tupl
     try:
         return function(*arguments), [(note.name, note.levelno, note.getMessage()) for note in notes.buffer]
     except Exception as error:
-        if memory.exhaustion(error):  # TensorFlow's own error would need TensorFlow to be received.
+        if out_of_memory(error):  # TensorFlow's own error would need TensorFlow to be received.
             raise MemoryError from None
         raise

@@ -9,12 +9,13 @@ from typing import Any
 
 from vdb_tf import checks, corruptions, data, files
 from vdb_tf.corruptions import SOURCES
+from vdb_tf.environment import import_tensorflow
 from vdb_tf.errors import InputError
 from vdb_tf.experiments import workers as pools
 from vdb_tf.experiments.jobs import METHOD, Job, benchmark_for, grid, task_for
 from vdb_tf.experiments.scouting import scout
 from vdb_tf.experiments.survey import survey
-from vdb_tf.runs import provenance
+from vdb_tf.runs import presets, provenance
 from vdb_tf.runs.records import Record, record_path
 from vdb_tf.runs.settings import Settings
 
@@ -50,9 +51,10 @@ def jobs_over(
             raise InputError(f"axes: expected a list of values for {name}, received {values!r}")
     compared = grid({name: values for name, values in axes.items() if name in _COMPARED})
     bases = grid({name: values for name, values in axes.items() if name not in _COMPARED})
-    for base, given in itertools.product(bases, compared):
-        Settings(**base | given)  # A bad value is refused before any time goes into choosing.
-    return [Job(settings, corruptions) for settings in scout(_suited, bases, compared, data_dir)] if compared else []
+    # A bad value is refused here, before any time goes into choosing.
+    plain = [Settings(**base | given) for base, given in itertools.product(bases, compared)]
+    are_settled = all(presets.suit(settings) and not settings.open for settings in plain)
+    return [Job(each, corruptions) for each in (plain if are_settled else scout(_suited, bases, compared, data_dir))]
 
 
 def sweep(
@@ -110,7 +112,8 @@ def sweep(
 
 
 def _suited(bases: list[dict[str, Any]], compared: list[dict[str, Any]], data_dir: str | Path | None) -> list[Settings]:
-    from vdb_tf.training import search  # These import TensorFlow.
+    import_tensorflow()
+    from vdb_tf.training import search
     from vdb_tf.training.building import Blueprint
     from vdb_tf.training.defaults import settings_for
     from vdb_tf.training.frozen import FrozenPart

@@ -16,14 +16,13 @@ from typing import Any
 
 import loky
 
-from vdb_tf import memory
-from vdb_tf.environment import tensorflow_options, thread_options
-from vdb_tf.errors import VdbError
+from vdb_tf.environment import import_tensorflow, tensorflow_options, thread_options
+from vdb_tf.errors import MEMORY_ADVICE, VdbError
 
 TASKS_PER_PROCESS = 8  # Starting TensorFlow takes longer than a small run does.
 MOST_CPU_WORKERS = 8  # By default. Each needs up to 2 GB.
 RETRIES = 3  # After the death of a Ray worker or node.
-KILLED = f"its process was killed, as happens when the machine is out of memory; {memory.ADVICE}"
+KILLED = f"its process was killed, as happens when the machine is out of memory; {MEMORY_ADVICE}"
 
 Tasks = Mapping[str, Callable[[], Any]]
 Results = Iterator[tuple[str, Any]]
@@ -132,6 +131,7 @@ def _start(log_path: Path, sweep: int) -> None:
 
 def _gpus() -> list[str]:
     """The GPUs that TensorFlow can use, as CUDA_VISIBLE_DEVICES names them."""
+    import_tensorflow()
     import tensorflow as tf
 
     count = len(tf.config.list_physical_devices("GPU"))

@@ -5,19 +5,17 @@ import functools
 import hashlib
 import json
 import re
-import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from vdb_tf import checks
 from vdb_tf.errors import InputError
-from vdb_tf.runs import defaults
-from vdb_tf.runs.declaring import CUSTOM, NETWORKS, Setting, is_pretrained, one_of, setting
+from vdb_tf.runs import defaults, presets
+from vdb_tf.runs.declaring import NETWORKS, Setting, is_pretrained, one_of, setting
 from vdb_tf.runs.defaults import AUTOENCODER
 
 AUTO = "auto"  # As β, it leaves the choice to `train`.
 _ABOUT_THE_RATE = ("prior", "posterior", "target_rate_bits", "beta_warmup")
-_OF_OWN_DATA = ("target", "ignore", "group", "freeze_backbone")
 _positive = functools.partial(checks.real, positive=True)
 
 
@@ -299,16 +297,7 @@ class Settings:
 
     def command(self) -> str:
         """The shell command that trains this run."""
-        name = "train"
-        flags: dict[str, Any] = {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
-        for command, preset in PRESETS.items():
-            if preset.covers(self):
-                name, flags = command, preset.fewest_flags(self)
-        for key, value in flags.items():  # A run knows the hash of its user's own part, but not where the file was.
-            if key in ("network", "decoder") and value.startswith(CUSTOM):
-                flags[key] = "YOUR_BACKBONE.keras" if key == "network" else "YOUR_DECODER.keras"
-        shown = [key for key in DECLARED if flags.get(key, "") != "" and flags[key] is not False]
-        return shlex.join(["vdb", name, *(f"--{key}={flags[key]}" for key in shown)])
+        return presets.command_for(self)
 
     def folder_name(self, data_fingerprint: str) -> str:
         """The main settings in words, then a hash of the whole identity."""
@@ -335,34 +324,3 @@ def _layered(suited: dict[str, Any], given: dict[str, Any]) -> Settings:
 
 
 DECLARED: dict[str, Setting] = {field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)}
-
-
-class Preset(NamedTuple):
-    """One of the paper's commands. It has no flags for the `fixed` settings."""
-
-    dataset: str
-    network: str
-    fixed: tuple[str, ...] = ("network", "task", "image_size", *_OF_OWN_DATA)
-
-    def settings(self, flags: dict[str, Any]) -> Settings:
-        usual: dict[str, Any] = {"dataset": self.dataset, "network": self.network}
-        return Settings(**usual | flags)
-
-    def covers(self, settings: Settings) -> bool:
-        usual = self.settings({})
-        suits = self.network == AUTOENCODER or settings.dataset.removesuffix("_sample") == self.dataset
-        return suits and all(getattr(settings, name) == getattr(usual, name) for name in self.fixed)
-
-    def fewest_flags(self, settings: Settings) -> dict[str, Any]:
-        flags: dict[str, Any] = {}
-        for name in (*defaults.DECIDING, *DECLARED):
-            if getattr(self.settings(flags), name) != getattr(settings, name):
-                flags[name] = getattr(settings, name)
-        return flags
-
-
-PRESETS = {
-    "train_mnist": Preset("mnist", "mlp"),
-    "train_cifar10": Preset("cifar10", "resnet20"),
-    "train_autoencoder": Preset("mnist", AUTOENCODER, ("network", "task", "decoder", *_OF_OWN_DATA)),
-}

@@ -10,13 +10,12 @@ import numpy as np
 import tensorflow as tf
 
 from vdb_tf import files, partials
-from vdb_tf.errors import InputError
+from vdb_tf.errors import InputError, writing_to
 from vdb_tf.evaluation.batching import exact_float32
 from vdb_tf.model.bottleneck_layer import without_reports
 from vdb_tf.model.saving import check_same_answers
 from vdb_tf.serving import by_column, pixels, warmup
 from vdb_tf.tasks.predictor import Predictor, Trained
-from vdb_tf.tensorflow_errors import writing_to
 
 # What a server can't run, and what would make it answer differently each time.
 _UNSERVABLE = re.compile(r".*PyFunc.*|Xla.*|Assign.*VariableOp|Random.*|TruncatedNormal")

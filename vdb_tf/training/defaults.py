@@ -17,11 +17,11 @@ from vdb_tf.data import folders, sources, table_files
 from vdb_tf.data.pixels import LARGEST_DEFAULT_SIDE, Shape, in_words
 from vdb_tf.errors import InputError
 from vdb_tf.model import load_model
+from vdb_tf.runs import presets
 from vdb_tf.runs.declaring import CUSTOM, is_pretrained
 from vdb_tf.runs.settings import Settings
 from vdb_tf.training import custom, kept_defaults
 
-PAPERS_DATA = ("mnist", "mnist_sample", "cifar10")
 FEWEST_STEPS, STEPS_PER_ROOT_EXAMPLE = 500, 75
 ENSEMBLE_STEPS, FINE_TUNING_STEPS_PER_ROOT_EXAMPLE = 1200, 10
 LARGEST_PRETRAINED_SIDE, FEW_PHOTOS = 160, 5000
@@ -52,14 +52,13 @@ def settings_for(
     if isinstance(given.get("dataset"), pd.DataFrame):
         given = {**given, "dataset": table_files.kept_as_file(given["dataset"])}
     settings = Settings(**given)  # Any bad value is refused before the data is read.
+    if backbone is None and presets.suit(settings):
+        return settings
     if backbone is None and settings.network.endswith(".keras"):
         backbone = load_model(settings.network, compile=False)
     takes = None if backbone is None else custom.input_shape_of(backbone)
     if takes and len(takes) == 3 and takes[0] and takes[0] == takes[1]:
         settings = settings.with_defaults({"image_size": takes[0]})
-    is_ours = backbone is None and not is_pretrained(settings.network)
-    if not tasks.TASKS[settings.task].takes_backbone or (settings.dataset in PAPERS_DATA and is_ours):
-        return settings
     if kept := kept_defaults.in_folder(settings, checkpoint_dir):
         return kept
     if is_pretrained(settings.network) and (path := sources.path_of(settings.dataset)) and path.is_dir():
@@ -77,7 +76,7 @@ def settings_for(
     if takes is not None and not dataset.columns:
         _check_fits(settings.given.get("network", "the backbone"), takes, dataset)
     settings = suited_to(settings, dataset, own_backbone=backbone is not None)
-    if is_ours and not checkpoint_dir:
+    if backbone is None and not is_pretrained(settings.network) and not checkpoint_dir:
         settings = kept_defaults.from_first_release(settings, dataset, suited_to) or settings
     _describe(dataset, settings)
     return settings

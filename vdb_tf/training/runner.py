@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from vdb_tf import data, files
 from vdb_tf.data.run_data import data_to_train, record_examples
-from vdb_tf.errors import InputError, VdbError
+from vdb_tf.errors import InputError, VdbError, writing_to
 from vdb_tf.evaluation.baselines import baselines
 from vdb_tf.evaluation.batching import over_batches
 from vdb_tf.evaluation.pruning import pruning
@@ -29,7 +29,6 @@ from vdb_tf.reporting.training_figure import draw_training
 from vdb_tf.runs.folder import Run
 from vdb_tf.runs.settings import Settings
 from vdb_tf.tasks.doubt import record_misfits
-from vdb_tf.tensorflow_errors import writing_to
 from vdb_tf.training import checkpoints, defaults, devices, folds, search
 from vdb_tf.training.building import Blueprint
 from vdb_tf.training.frozen import FrozenPart
