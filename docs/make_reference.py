@@ -1,5 +1,6 @@
 """Writes docs/commands.md from the commands' flags, and docs/api.md from the public names' docstrings."""
 
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -20,7 +21,7 @@ TRAINING = ("train", "train_mnist", "train_cifar10", "train_autoencoder")
 # The methods and properties that users may rely on. The others serve the rest of the package.
 MEMBERS = {"encode", "beta", "target_rate_bits", "prior", "decoder", "compile", "fit", "predictive", "decode", "rate"}
 MEMBERS |= {"config", "settings", "history", "metrics", "with_values", "command", "bits_per_input", "load", "take"}
-MEMBERS |= {"input_shape", "distribution", "gap", "terms", "as_json", "at", "best"}
+MEMBERS |= {"input_shape", "distribution", "gap", "terms", "as_json", "at", "best", "log_ratio"}
 
 
 def cell(text: object) -> str:
@@ -92,11 +93,14 @@ def call_of(name: str, function: Any) -> str:
 
 def members_of(kind: type) -> Iterator[str]:
     """The methods and properties that users may rely on."""
-    ours = (vars(base) for base in reversed(kind.__mro__) if base.__module__.startswith("vdb_tf"))
-    for name, member in {name: member for each in ours for name, member in each.items()}.items():
-        documented = (inspect.isfunction(member) or isinstance(member, property)) and member.__doc__
-        if documented and name in MEMBERS:
-            title = f"`{name}`" if isinstance(member, property) else call_of(name, member)
+    bases = [base for base in reversed(kind.__mro__) if base.__module__.startswith("vdb_tf")]
+    if kind in (vdb_tf.Autoencoder, vdb_tf.BottleneckRegressor):
+        bases = [kind]
+        yield "- Those of [`DeficiencyBottleneck`](#deficiencybottleneck)."
+    for name, member in {name: member for base in bases for name, member in vars(base).items()}.items():
+        is_property = isinstance(member, property | functools.cached_property)
+        if name in MEMBERS and (is_property or inspect.isfunction(member)) and member.__doc__:
+            title = f"`{name}`" if is_property else call_of(name, member)
             yield f"- {title}: {' '.join(member.__doc__.split())}"
 
 

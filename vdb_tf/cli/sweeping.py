@@ -69,7 +69,8 @@ def print_plan(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir:
     to_do = [each.core_seconds for each in planned if not each.finished]
     hours = sum(seconds for seconds in to_do if seconds) / 3600
     untimed = f" That leaves out {to_do.count(None)} runs of a kind that hasn't been timed." if None in to_do else ""
-    out.print(f"\n{len(planned)} runs, {len(to_do)} to do: about {hours:.2f} core-hours on an AMD EPYC.{untimed}")
+    cost = f"about {hours:.2f} core-hours on an AMD EPYC with bfloat16 instructions"
+    out.print(f"\n{len(planned)} runs, {len(to_do)} to do: {cost}.{untimed}")
     for precision, count in Counter(other for each in planned for other in each.other_precisions).items():
         out.print(f"Of those to do, {count} have a record that differs only in precision: --precision={precision}.")
     for dataset in sorted({each.job.settings.dataset for each in planned if each.finished and not each.data_is_here}):

@@ -15,7 +15,7 @@ from vdb_tf.runs.settings import Settings
 
 TRAINING_EXAMPLES = {"mnist": 60_000, "fashion_mnist": 60_000, "cifar10": 50_000}
 
-# On one core of the machine in docs/performance.md, with the scoring of each epoch, on the paper's image sizes.
+# On one core of an AMD EPYC with bfloat16 instructions, with the scoring of each epoch, at the paper's sizes.
 SECONDS_PER_100_EXAMPLES = {
     ("mlp", "float32"): 0.0155,
     ("mlp", "mixed_bfloat16"): 0.012,
