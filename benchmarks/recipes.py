@@ -19,6 +19,7 @@ RESULTS = Path(__file__).parents[1] / "results" / "recipes.csv"
 SEEDS = range(4)
 RECIPES = {
     "fast": {"recipe": "fast"},
+    "fast_bfloat16": {"recipe": "fast", "precision": "mixed_bfloat16"},
     "deterministic": {"recipe": "fast", "objective": "deterministic"},
     "paper": {"beta": 1e-5},
 }
