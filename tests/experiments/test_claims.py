@@ -10,7 +10,7 @@ import pytest
 from vdb_tf.experiments import paper
 from vdb_tf.experiments.pooling import pools
 from vdb_tf.experiments.reproduction import draw
-from vdb_tf.reporting.robustness import ratios
+from vdb_tf.reporting.robustness import mean_of, ratios
 from vdb_tf.runs.records import read_records
 
 ROOT = Path(__file__).parents[2]
@@ -36,12 +36,17 @@ def histories(name, *betas):
 
 
 def cell(table, beta, strategy):
-    return POOLS[table][paper.robustness_cell(beta, strategy)][0]
+    """For each seed."""
+    return POOLS[table][paper.robustness_cell(beta, strategy)]
+
+
+def report(table, beta, strategy):
+    return mean_of([run.corruptions for run in cell(table, beta, strategy)])
 
 
 def gain(table, beta, strategy):
     """In points of mCE, over the baseline."""
-    return 100 - ratios(cell(table, beta, strategy).corruptions, cell(table, beta, paper.BASELINE).corruptions)["mce"]
+    return 100 - ratios(report(table, beta, strategy), report(table, beta, paper.BASELINE))["mce"]
 
 
 def last_ten_errors(run):
@@ -66,8 +71,10 @@ def test_the_pages_hold_the_current_tables():
 
 
 def test_the_evidence():
-    assert {record.settings.seed for record in RECORDS} == {0}
-    assert f"the {len(RECORDS)} runs in `results/records`, **all with one seed**" in PAGE
+    repeats = [record.settings for record in RECORDS if record.settings.seed]
+    assert {(each.dataset, each.recipe, each.beta, each.seed) for each in repeats} == {("mnist", "plain", 1e-5, 1)}
+    assert f"the {len(RECORDS)} runs in `results/records`" in PAGE
+    assert f"**one seed**, but for a second in {len(repeats)} of Table II's cells at β = 1e-5" in PAGE
     assert f"from {len(POOLS['table3'])} of Table III's 12 cells" in PAGE
 
 
@@ -125,15 +132,15 @@ def test_vdb_against_the_vib_loss():
     pair = ("oneshot/M6", "VIB loss/M6 (control)")
     leads = [np.subtract(*(gain("table2", beta, name) for name in pair)) for beta in paper.ROBUSTNESS_BETAS]
     assert f"{leads[0]:.1f} points lower at β = 1e-3, {-leads[1]:.1f} higher at 1e-4, and {leads[2]:.1f} lower" in PAGE
-    rates = [[cell("table2", beta, name).metrics["test_rate_bits"] for name in pair] for beta in paper.ROBUSTNESS_BETAS]
+    rates = [[report("table2", beta, name)["clean_rate_bits"] for name in pair] for beta in paper.ROBUSTNESS_BETAS]
     saved = [1 - vdb / vib for vdb, vib in rates]
     assert f"lower in all three pairs, by {100 * min(saved):.0f} to {max(saved):.0%}" in PAGE
 
 
 def test_no_bottleneck():
-    control, baseline = (cell("table2", 1e-3, strategy).corruptions for strategy in (CONTROL, paper.BASELINE))
+    control, baseline = (report("table2", 1e-3, strategy) for strategy in (CONTROL, paper.BASELINE))
     cells = itertools.product(paper.ROBUSTNESS_BETAS, paper.STRATEGIES.keys() - {CONTROL})
-    others = [cell("table2", *each).corruptions["mean_error"] for each in cells]
+    others = [report("table2", *each)["mean_error"] for each in cells]
     assert f"mean error of {control['mean_error']:.0%}, against {100 * min(others):.0f} to {max(others):.0%}" in PAGE
     lead = {name: baseline["errors"][name][0] - error for name, (error,) in control["errors"].items()}
     share = sum(lead[name] for name in ("brightness", "stripe", "fog")) / sum(lead.values())
@@ -147,4 +154,4 @@ def test_the_scale_of_the_noise():
 
     mnist, cifar = swings("table2"), swings("table3")
     assert f"{max(mnist):.1f} points on MNIST ({np.median(mnist):.1f} in the median run), and {max(cifar):.1f}" in PAGE
-    assert last_ten_errors(cell("table3", 1e-3, paper.BASELINE)).argmin() == 9
+    assert last_ten_errors(cell("table3", 1e-3, paper.BASELINE)[0]).argmin() == 9
