@@ -132,6 +132,9 @@ def test_vdb_against_the_vib_loss():
     pair = ("oneshot/M6", "VIB loss/M6 (control)")
     leads = [np.subtract(*(gain("table2", beta, name) for name in pair)) for beta in paper.ROBUSTNESS_BETAS]
     assert f"{leads[0]:.1f} points lower at β = 1e-3, {-leads[1]:.1f} higher at 1e-4, and {leads[2]:.1f} lower" in PAGE
+    ours, theirs = ([run.corruptions["mean_error"] for run in cell("table2", 1e-5, name)] for name in pair)
+    assert len(ours) == len(theirs) == 2
+    assert max(ours) < min(theirs)
     rates = [[report("table2", beta, name)["clean_rate_bits"] for name in pair] for beta in paper.ROBUSTNESS_BETAS]
     saved = [1 - vdb / vib for vdb, vib in rates]
     assert f"lower in all three pairs, by {100 * min(saved):.0f} to {max(saved):.0%}" in PAGE
