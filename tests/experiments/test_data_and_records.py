@@ -144,3 +144,10 @@ def test_the_codes_fingerprint_sees_sub_folders(tmp_path):
     before = provenance.code_fingerprint((str(tmp_path),))
     source.write_text("changed = True")
     assert provenance.code_fingerprint((str(tmp_path),)) != before
+
+
+def test_a_run_names_the_version_that_ran_though_another_is_installed(tmp_path, monkeypatch):
+    (installed := tmp_path / "vdb_tf-9.9.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: vdb_tf\nVersion: 9.9\n")
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    assert provenance.library_versions()["vdb_tf"] == vdb_tf.__version__

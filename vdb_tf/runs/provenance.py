@@ -5,7 +5,9 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-_LIBRARIES = ("vdb_tf", "tensorflow", "keras", "tensorflow_probability", "numpy")
+from vdb_tf import __version__
+
+_LIBRARIES = ("tensorflow", "keras", "tensorflow_probability", "numpy")
 
 
 def code_fingerprint(folders: tuple[str, ...] = ("data", "model", "training")) -> str:
@@ -17,4 +19,4 @@ def code_fingerprint(folders: tuple[str, ...] = ("data", "model", "training")) -
 
 def library_versions() -> dict[str, str]:
     installed = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
-    return {"python": platform.python_version(), **installed}
+    return {"python": platform.python_version(), "vdb_tf": __version__, **installed}
