@@ -125,7 +125,8 @@ def test_mnist_c(strategy, words):
 def test_cifar10_c():
     oneshot, sequential = (-gain("table3", 1e-3, strategy) for strategy in ("oneshot/M6", "seq/k:10/M6"))
     most = max(100 - row[2] for rows in paper.TABLE_3.values() for row in rows)
-    assert f"lose {oneshot:.0f} and {sequential:.0f} points, but the paper gains at most {most:.1f}" in PAGE
+    assert f"lose {oneshot:.0f} and {sequential:.0f} points. But the paper gains at most {most:.1f}" in PAGE
+    assert abs(gain("table3", 1e-3, "seq/k:10/M1")) < 0.5
 
 
 def test_vdb_against_the_vib_loss():
