@@ -71,10 +71,11 @@ def test_the_pages_hold_the_current_tables():
 
 
 def test_the_evidence():
-    repeats = [record.settings for record in RECORDS if record.settings.seed]
-    assert {(each.dataset, each.recipe, each.beta, each.seed) for each in repeats} == {("mnist", "plain", 1e-5, 1)}
+    counts = [len(cell("table2", 1e-5, strategy)) for strategy in paper.STRATEGIES]
+    assert counts == [3, 2, 2, 2, 2, 2]
+    assert sum(record.settings.seed > 0 for record in RECORDS) == sum(counts) - len(counts)
     assert f"the {len(RECORDS)} runs in `results/records`" in PAGE
-    assert f"**one seed**, but for a second in {len(repeats)} of Table II's cells at β = 1e-5" in PAGE
+    assert "except in Table II at β = 1e-5, where every cell has two and the baseline three" in PAGE
     assert f"from {len(POOLS['table3'])} of Table III's 12 cells" in PAGE
 
 
