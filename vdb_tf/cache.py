@@ -18,7 +18,7 @@ def recall(note: Path) -> Any:
     try:
         content = json.loads(note.read_bytes())
         return content["value"] if content["checksum"] == _checksum(note, content["value"]) else None
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return None
 
 

@@ -101,7 +101,7 @@ def test_a_file_outlives_further_training_which_equals_an_unbroken_run(vdb, code
     status, _, err = code("decompress", "packed", "never.npy", "unbroken")
     assert (status, "wrong model" in err) == (2, True)
     longer, unbroken = (vdb_tf.load_model(f"{folder}/model.keras").get_weights() for folder in ("longer", "unbroken"))
-    assert all(map(np.array_equal, longer, unbroken))
+    assert all(map(np.array_equal, longer, unbroken, strict=True))
 
 
 @pytest.mark.parametrize(

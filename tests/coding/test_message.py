@@ -97,7 +97,7 @@ def test_four_far_symbols_take_two_bits():
     model, x = noisy_identity(4, 0.5), 10 * np.eye(4, dtype="float32")[np.random.default_rng(0).integers(4, size=4000)]
     content = coding.send(model, x)
     assert 2 < 8 * len(content) / len(x) < 2.3
-    assert scipy.stats.kstest((coding.receive(model, content) - x).ravel(), "norm", (0, 0.5)).pvalue > 0.01
+    assert scipy.stats.kstest((coding.receive(model, content) - x).ravel(), scipy.stats.norm(0, 0.5).cdf).pvalue > 0.01
 
 
 def test_a_learnt_prior_that_fits_is_not_sent():

@@ -88,7 +88,7 @@ def test_dark_frames_that_were_trained_on_can_be_predicted(load, tmp_path):
 @pytest.mark.parametrize(("shades", "ground"), [([0], 255), ([255], 0), ([215], 0), ([0, 255], 128)])
 def test_the_ground_is_one_on_which_every_drawing_shows(load, shades, ground):
     shades, alpha = np.resize(shades, 12), np.where(INK > 40, INK | 128, 0)
-    images, reading = load(list(map(drawing, shades, alpha)))
+    images, reading = load(list(map(drawing, shades, alpha, strict=True)))
     assert reading.ground == ground
     np.testing.assert_allclose(images, ground + (shades[:, None, None] - ground) * (alpha / 255), atol=0.5)
 

@@ -73,7 +73,7 @@ def test_a_regression_on_vectors():
     random = np.random.default_rng(0)
     x = random.normal(size=(2, 2000, 3)).astype("float32")
     y = 1000 * (x[..., 1:2] + 0.5 * random.normal(size=(2, 2000, 1)))
-    examples = vdb_tf.data.Dataset("line", "made up", *map(vdb_tf.data.Split, x, y), (), task="regression")
+    examples = vdb_tf.data.Dataset("line", "made up", *map(vdb_tf.data.Split, x, y, strict=True), (), task="regression")
     found = explanation.explain_table(examples)
     assert max(found["bits"]["x[0]"], found["bits"]["x[2]"]) < 0.1
     assert found["path"][-1]["test_log_loss_bits"] - found["test_log_loss_bits"] == pytest.approx(

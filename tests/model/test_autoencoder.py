@@ -38,7 +38,7 @@ def test_it_trains_without_labels_and_survives_saving(digits, tmp_path):
     model.compile(run_eagerly=True)
     before = [weight.numpy() for weight in model.trainable_weights]
     model.fit(x, batch_size=20, verbose=0)
-    assert not any(map(np.array_equal, before, model.trainable_weights))
+    assert not any(map(np.array_equal, before, model.trainable_weights, strict=True))
     model.save(tmp_path / "model.keras")
     loaded = vdb_tf.load_model(tmp_path / "model.keras")
     assert loaded.objective is model.objective

@@ -51,7 +51,7 @@ def axis(flags: absl_flags.FlagValues, name: str) -> list[Any]:
         raise InputError(f"{name}: expected {kind.__name__} values with commas between them; {error}") from error
 
 
-def run_jobs(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir: Path) -> "Outcome":
+def run_jobs(flags: absl_flags.FlagValues, jobs: Sequence[Job], results_dir: Path) -> Outcome:
     from vdb_tf.experiments.sweep import sweep
 
     warnings.filterwarnings("ignore", "A worker was restarted", module="loky")  # Between runs, to free memory.
@@ -59,7 +59,7 @@ def run_jobs(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir: P
     return sweep(jobs, results_dir=results_dir, **passed)
 
 
-def print_plan(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir: Path) -> None:
+def print_plan(flags: absl_flags.FlagValues, jobs: Sequence[Job], results_dir: Path) -> None:
     from vdb_tf.experiments.planning import plan
 
     planned = plan(jobs, results_dir, flags.data_dir)
@@ -77,13 +77,13 @@ def print_plan(flags: absl_flags.FlagValues, jobs: Sequence["Job"], results_dir:
         out.print(f"{dataset} isn't in --data_dir, so its records were matched by their settings and its size.")
 
 
-def show(table: "Table") -> None:
+def show(table: Table) -> None:
     header, *rows = table.texts
     out.print(f"\n{table.caption}\n")
     print_table(header, rows)
 
 
-def check_all_finished(outcome: "Outcome") -> None:
+def check_all_finished(outcome: Outcome) -> None:
     if outcome.failures:
         count, first = len(outcome.failures), next(iter(outcome.failures.values()))
         raise VdbError(f"of the runs, {count} failed, and the same command tries them again. The first cause: {first}")

@@ -36,7 +36,7 @@ class Split:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: np.ndarray) -> "Split":
+    def take(self, rows: np.ndarray) -> Split:
         return Split(self.images[rows], self.labels[rows], None if self.groups is None else self.groups[rows])
 
     @functools.cached_property

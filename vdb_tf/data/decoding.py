@@ -171,7 +171,7 @@ def _turn(image: Image.Image) -> tuple[int, ...]:
     try:
         # A PNG's own `getexif` decodes every pixel, in case the tag follows them. This one uses what has been read.
         return TURNS.get(Image.Image.getexif(image).get(ORIENTATION_TAG, 1), TURNS[1])
-    except (struct.error, SyntaxError, ValueError):  # Damaged EXIF, which viewers ignore too
+    except struct.error, SyntaxError, ValueError:  # Damaged EXIF, which viewers ignore too
         return TURNS[1]
 
 

@@ -7,7 +7,7 @@ import hashlib
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from vdb_tf.errors import InputError
 # Files are worth keeping in the cache from this many bytes on. To open one takes as long as to decode some bytes.
 FEWEST_KEPT_BYTES, BYTES_FOR_OPENING = 2**22, 2**11
 
-T = TypeVar("T")
 _HEADER = np.dtype(list(decoding.Header.__annotations__.items()))
 
 log = logging.getLogger(__name__)
@@ -58,7 +57,7 @@ def read_images(files: Callable[[], Iterable[File]], request: Request, origin: s
     return images, reading
 
 
-def _mention_dim_files(passes: "_Passes") -> None:
+def _mention_dim_files(passes: _Passes) -> None:
     """Such a run may have been trained on them, so they can't be refused."""
     if dim := sum(passes.map(lambda file: 0 < (decoding.read_picture(file).peak or 0) < 2**12, "has_open_depth")):
         log.warning(
@@ -68,7 +67,7 @@ def _mention_dim_files(passes: "_Passes") -> None:
         )
 
 
-def _reading_for(passes: "_Passes") -> Reading:
+def _reading_for(passes: _Passes) -> Reading:
     def peak(file: File) -> tuple[str, int]:
         return decoding.name_of(file), max(decoding.read_picture(file).peak or 0, decoding.declared_peak(file))
 
@@ -116,14 +115,14 @@ class _Passes:
             for what, array in self._new.items():
                 kept.keep((self._contents, what), array)
 
-    def map(self, read: Callable[[File], T], only: str | None = None) -> Iterator[T]:
+    def map[T](self, read: Callable[[File], T], only: str | None = None) -> Iterator[T]:
         """What `read` gives for each file, or `only` for those whose header has that flag."""
         chosen = self.headers[only] if only else np.ones(len(self.headers), bool)
         for row, file in enumerate(self._files() if chosen.any() else ()):
             if chosen[row] and row not in self._bad and (result := self._try(read, row, file)) is not None:
                 yield result
 
-    def last(self, read: Callable[[File], T]) -> Iterator[T]:
+    def last[T](self, read: Callable[[File], T]) -> Iterator[T]:
         yield from (result for result in self.map(read) if not self._bad)
         names = collections.defaultdict(list)
         for _, bad in sorted(self._bad.items()):
@@ -153,7 +152,7 @@ class _Passes:
             return ()
         return (digest.hexdigest(), count) if size >= FEWEST_KEPT_BYTES else ()
 
-    def _try(self, read: Callable[[File], T], row: int, file: File) -> T | None:
+    def _try[T](self, read: Callable[[File], T], row: int, file: File) -> T | None:
         try:
             return read(file)
         except BadFile as bad:

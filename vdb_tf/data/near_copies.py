@@ -185,7 +185,10 @@ def _differ_as_copies_do(first: np.ndarray, second: np.ndarray) -> tuple[np.ndar
     Two pictures of one shape, each with noise of its own, do none of these. Two real pictures that are alike differ
     coarsely. The limits were set on MNIST and CIFAR-10 images, re-saved and resized.
     """
-    mean = functools.partial(np.mean, axis=(1, 2))
+
+    def mean(images: np.ndarray) -> np.ndarray:
+        return images.mean(axis=(1, 2))
+
     difference = first - second
     power = mean(difference**2) + 1e-9
     coarseness = mean(_low_frequencies(difference, SKETCH_SIDE) ** 2) / power  # White noise has 1.

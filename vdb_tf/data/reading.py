@@ -35,7 +35,7 @@ class Reading:
     version: int = 2
 
     @classmethod
-    def of(cls, described: Mapping[str, Any]) -> "Reading":
+    def of(cls, described: Mapping[str, Any]) -> Reading:
         """That of a run, from the "data" in its config.json."""
         if "reading" not in described:
             return FIRST_READING if described.get("location") else cls()
@@ -48,7 +48,7 @@ class Reading:
         raise InputError(f"reading: expected one such as {vars(cls())} in config.json, received {described['reading']}")
 
     @classmethod
-    def for_peaks(cls, peaks: np.ndarray, names: Iterable[str], origin: str) -> "Reading":
+    def for_peaks(cls, peaks: np.ndarray, names: Iterable[str], origin: str) -> Reading:
         """The fewest bits that hold a set's 16-bit images, given the brightest value and the name of each."""
         if not peaks.any():
             return cls()
@@ -63,7 +63,7 @@ class Reading:
         log.warning("%s: %s.", origin, found)
         return cls(bits, faintest=0)
 
-    def for_drawings(self, contrasts: Sequence[Mapping[int, int]]) -> "Reading":
+    def for_drawings(self, contrasts: Sequence[Mapping[int, int]]) -> Reading:
         """With the ground that hides the fewest of a set's transparent images, given their contrast on each."""
 
         def hidden(ground: int) -> list[int]:

@@ -23,7 +23,7 @@ class _Part(NamedTuple):
     examples: Split
     groups: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> "_Part":
+    def where(self, chosen: np.ndarray) -> _Part:
         return _Part(self.examples.take(np.flatnonzero(chosen)), self.groups[chosen])
 
 

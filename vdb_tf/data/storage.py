@@ -91,7 +91,7 @@ class Joined:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Joined":
+    def __getitem__(self, rows: slice | np.ndarray) -> Joined:
         return Joined(self.parts, self.rows[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -38,7 +38,7 @@ class Table:
         place = f"row {row}" if self.lines is None else f"line {self.lines[row]}"
         return InputError(f"{self.origin}, {place}: {message}")
 
-    def where(self, kept: Any) -> "Table":
+    def where(self, kept: Any) -> Table:
         return dataclasses.replace(self, cells=self.cells[kept])
 
 

@@ -28,7 +28,7 @@ class Gaussians:
     def __len__(self) -> int:
         return len(self.mean)
 
-    def __getitem__(self, rows: Any) -> "Gaussians":
+    def __getitem__(self, rows: Any) -> Gaussians:
         return Gaussians(self.mean[rows], self.scale[rows])
 
     @property

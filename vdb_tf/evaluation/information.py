@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
     error_bits: float
 
     @classmethod
-    def of(cls, nats: np.ndarray) -> "Estimate":
+    def of(cls, nats: np.ndarray) -> Estimate:
         return cls(float(BITS * nats.mean()), float(BITS * nats.std(ddof=1) / math.sqrt(len(nats))))
 
 

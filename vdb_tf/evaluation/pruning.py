@@ -32,7 +32,7 @@ class Pruning:
     information_bits: float
 
     @classmethod
-    def of(cls, mean: np.ndarray, deviation: np.ndarray, standard: bool = True) -> "Pruning":
+    def of(cls, mean: np.ndarray, deviation: np.ndarray, standard: bool = True) -> Pruning:
         """From the marginals of e(z|x), each [N, K], and whether the prior is the standard one."""
         log_deviation, variance = np.log(deviation).mean(axis=0), np.square(deviation).mean(axis=0)
         rate = (np.square(mean).mean(axis=0) + variance - 1) / 2 - log_deviation

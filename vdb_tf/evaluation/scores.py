@@ -55,7 +55,7 @@ class Scores:
     residual_bits: float | None = None
 
     @classmethod
-    def of(cls, outcomes: Outcomes, labels: np.ndarray) -> "Scores":
+    def of(cls, outcomes: Outcomes, labels: np.ndarray) -> Scores:
         mean = {name: float(values.mean(dtype=np.float64)) for name, values in outcomes._asdict().items()}
         right = outcomes.predicted == labels
         label_entropy = float(scipy.special.entr(np.bincount(labels) / len(labels)).sum() / np.log(2))

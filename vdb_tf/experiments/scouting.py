@@ -9,17 +9,15 @@ import sys
 import warnings
 from collections.abc import Callable
 from logging.handlers import BufferingHandler
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
 from vdb_tf.errors import VdbError, out_of_memory
 from vdb_tf.experiments import workers
 
-Result = TypeVar("Result")
 
-
-def scout(function: Callable[..., Result], *arguments: Any) -> Result:
+def scout[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """Calls the function there. What it logs is logged here, and what it raises is raised here."""
     environment = {"CUDA_VISIBLE_DEVICES": "", "TF_CPP_MIN_LOG_LEVEL": os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")}
     executor = loky.ProcessPoolExecutor(1, env=environment, initializer=_start, initargs=(os.getpid(),))
@@ -43,7 +41,9 @@ def _start(parent: int) -> None:
         warnings.filterwarnings("ignore", module="keras|tensorflow")
 
 
-def _logged(function: Callable[..., Result], arguments: tuple[Any, ...]) -> tuple[Result, list[tuple[str, int, str]]]:
+def _logged[Result](
+    function: Callable[..., Result], arguments: tuple[Any, ...]
+) -> tuple[Result, list[tuple[str, int, str]]]:
     logger, notes = logging.getLogger("vdb_tf"), BufferingHandler(sys.maxsize)
     logger.setLevel(logging.INFO)
     logger.handlers, logger.propagate = [notes], False

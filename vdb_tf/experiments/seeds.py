@@ -2,7 +2,6 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ BOOTSTRAP_DRAWS = 10_000
 FEWEST_FOR_INTERVAL = 2
 FEWEST_FOR_MEDIAN = 3  # With fewer, the median is the mean.
 LARGE_SHIFT = 0.1
-
-Seed = TypeVar("Seed")
 
 
 def legend(seeds: int) -> str:
@@ -61,7 +58,8 @@ def mce_interval(runs: Sequence[mce.Errors], baselines: Sequence[mce.Errors]) ->
 
     def resampled(group: Sequence[mce.Errors]) -> np.ndarray:
         totals = np.array([[sum(run.corrupted[name]) for name in runs[0].corrupted] for run in group])
-        return totals[random.integers(len(group), size=(BOOTSTRAP_DRAWS, len(group)))].mean(axis=1)
+        draws: np.ndarray = random.integers(len(group), size=(BOOTSTRAP_DRAWS, len(group)))
+        return totals[draws].mean(axis=1)
 
     above, below = resampled(runs), resampled(baselines)
     if not below.all():
@@ -75,7 +73,7 @@ def _median(runs: Sequence[mce.Errors]) -> mce.Errors:
     return mce.Errors(statistics.median(run.clean for run in runs), sets)
 
 
-def _without_each(seeds: Sequence[Seed]) -> list[list[Seed]]:
+def _without_each[Seed](seeds: Sequence[Seed]) -> list[list[Seed]]:
     return [[*seeds[:index], *seeds[index + 1 :]] for index in range(len(seeds)) if len(seeds) > 1]
 
 

@@ -194,7 +194,7 @@ class GaussianBottleneck(keras.layers.Layer):
         return super().get_config() | self.parts_config() | {"num_samples": self.num_samples}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "GaussianBottleneck":
+    def from_config(cls, config: dict[str, Any]) -> GaussianBottleneck:
         return cls(**config | {"prior": keras.saving.deserialize_keras_object(config["prior"])})
 
 

@@ -124,7 +124,7 @@ class Members(keras.layers.Layer):
         return super().get_config() | own | {"encoding": keras.saving.serialize_keras_object(self.encoding)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Members":
+    def from_config(cls, config: dict[str, Any]) -> Members:
         return cls(**config | {"encoding": keras.saving.deserialize_keras_object(config["encoding"])})
 
 

@@ -1,6 +1,6 @@
 """The head: from z to d(y|z). It knows the log-likelihood, the prediction, and what a valid y is."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -14,7 +14,7 @@ from vdb_tf.model.layers import RunningMoments
 
 HIDDEN_UNITS = 64
 
-Decoder: TypeAlias = str | keras.Layer
+type Decoder = str | keras.Layer
 
 
 class Head(keras.layers.Layer):

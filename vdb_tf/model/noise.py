@@ -5,12 +5,11 @@ Nothing here has state, so a resumed run continues with the numbers that an unbr
 
 import enum
 import math
-from typing import TypeAlias
 
 import keras
 import tensorflow as tf
 
-Integer: TypeAlias = int | tf.Tensor
+type Integer = int | tf.Tensor
 
 
 class Use(enum.IntEnum):

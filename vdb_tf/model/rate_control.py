@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -11,7 +11,7 @@ from vdb_tf import checks
 from vdb_tf.errors import InputError
 from vdb_tf.model import guards, replicas, saving
 
-Beta: TypeAlias = float | Callable[[tf.Tensor], Any]
+type Beta = float | Callable[[tf.Tensor], Any]
 
 
 class Constant(keras.layers.Layer):

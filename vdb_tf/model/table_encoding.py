@@ -55,7 +55,7 @@ class TableEncoding(keras.layers.Layer):
         self.built = True
 
     @classmethod
-    def fitted(cls, examples: Any, columns: Sequence[Column] = (), with_ramps: bool = False) -> "TableEncoding":
+    def fitted(cls, examples: Any, columns: Sequence[Column] = (), with_ramps: bool = False) -> TableEncoding:
         """With the statistics of these training examples."""
         x = np.asarray(examples[:: -(-len(examples) // ROWS_EXAMINED)], np.float32)
         numbers = [each.position for each in columns if each.is_number] if columns else list(range(x.shape[1]))

@@ -32,7 +32,7 @@ def draw_confusion(confusion: Sequence[Sequence[int]], class_names: Sequence[str
         if any(map(_NUMBERED.fullmatch, set(names) - set(class_names))):
             figure.supxlabel(NO_FONT, fontsize="small")
     if len(names) <= MOST_COUNTED:
-        for row, column in np.argwhere(counts):
+        for row, column in np.argwhere(counts).tolist():
             colour = "white" if shares[row, column] > 50 else "black"
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, fontsize=8)
     save_figure(figure, path)

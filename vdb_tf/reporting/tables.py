@@ -35,11 +35,11 @@ class Entry:
     numbers: dict[str, Any]
 
     @classmethod
-    def number(cls, value: float | None, style: str = ".2f", missing: str = "") -> "Entry":
+    def number(cls, value: float | None, style: str = ".2f", missing: str = "") -> Entry:
         return cls(missing if value is None else format(value, style), {"": value})
 
     @classmethod
-    def over_seeds(cls, values: Sequence[float], style: str = ".2f") -> "Entry":
+    def over_seeds(cls, values: Sequence[float], style: str = ".2f") -> Entry:
         """The mean, ± the standard deviation if there are several."""
         mean, spread = statistics.fmean(values) if values else None, statistics.stdev(values) if values[1:] else None
         text = " ± ".join(format(value, style) for value in (mean, spread) if value is not None)

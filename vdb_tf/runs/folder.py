@@ -47,12 +47,12 @@ class Run:
         self._earlier_path = self.path / "earlier_models"
 
     @classmethod
-    def named_for(cls, settings: Settings, data_fingerprint: str) -> "Run":
+    def named_for(cls, settings: Settings, data_fingerprint: str) -> Run:
         """The folder under runs/ that `train` uses when it is given none."""
         return cls(Path("runs") / settings.folder_name(data_fingerprint))
 
     @classmethod
-    def trained(cls, path: str | Path) -> "Run":
+    def trained(cls, path: str | Path) -> Run:
         """Opens a run that has a model to use."""
         run = cls(path)
         status = run.config["status"]
@@ -118,7 +118,7 @@ class Run:
         """Whether nothing is left to do. A damaged history isn't finished: training makes it anew."""
         try:
             self.history  # noqa: B018  (Reading it checks it.)
-        except (InputError, FileNotFoundError):
+        except InputError, FileNotFoundError:
             if self.checkpoint_path.exists():
                 return False
         return self.has_model and self.config["status"] == "finished" and self.metrics["epochs"] == epochs

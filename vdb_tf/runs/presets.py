@@ -26,12 +26,12 @@ class Preset(NamedTuple):
         """The arguments of `Settings` for this command with these flags."""
         return {"dataset": self.dataset, "network": self.network} | flags
 
-    def covers(self, settings: "Settings") -> bool:
+    def covers(self, settings: Settings) -> bool:
         usual = type(settings)(**self.given({}))
         suits = self.network == AUTOENCODER or settings.dataset.removesuffix("_sample") == self.dataset
         return suits and all(getattr(settings, name) == getattr(usual, name) for name in self.fixed)
 
-    def fewest_flags(self, settings: "Settings") -> dict[str, Any]:
+    def fewest_flags(self, settings: Settings) -> dict[str, Any]:
         flags: dict[str, Any] = {}
         for name in (*defaults.DECIDING, *dataclasses.asdict(settings)):
             if getattr(type(settings)(**self.given(flags)), name) != getattr(settings, name):
@@ -46,13 +46,13 @@ PRESETS = {
 }
 
 
-def suit(settings: "Settings") -> bool:
+def suit(settings: Settings) -> bool:
     """Whether the paper's defaults stand, so that nothing has to be read to choose others."""
     is_ours = not (settings.network.endswith(".keras") or is_pretrained(settings.network))
     return settings.network == AUTOENCODER or (is_ours and settings.dataset in PAPERS_DATA)
 
 
-def command_for(settings: "Settings") -> str:
+def command_for(settings: Settings) -> str:
     values = dataclasses.asdict(settings)
     name, flags = "train", {key: value for key, value in values.items() if value is not None}
     for command, preset in PRESETS.items():

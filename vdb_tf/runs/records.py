@@ -62,7 +62,7 @@ class Record:
     posteriors: dict[str, list[Any]] | None = None
 
     @classmethod
-    def of(cls, run: Run, corruptions: dict[str, Any] | None, posteriors: dict[str, list[Any]] | None) -> "Record":
+    def of(cls, run: Run, corruptions: dict[str, Any] | None, posteriors: dict[str, list[Any]] | None) -> Record:
         rows, metrics = run.history, run.metrics
         scored = [name for name in rows if metrics.get(name) is not None]
         if len(rows) != metrics["epochs"] or rows[scored].iloc[-1].isna().any():
@@ -73,7 +73,7 @@ class Record:
         return cls(run.config, metrics, history, corruptions, posteriors)
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path) -> Record:
         def stored(content: dict[str, Any]) -> _Stored:
             (part := _Stored(content)).path = path
             return part

@@ -252,11 +252,11 @@ class Settings:
         if self.given.get("beta") == AUTO and (reconstructs or self.target_rate_bits or self.beta_warmup):
             raise InputError("beta: expected a number for an autoencoder, a target rate or a warm-up; received 'auto'")
 
-    def with_values(self, values: dict[str, Any]) -> "Settings":
+    def with_values(self, values: dict[str, Any]) -> Settings:
         """With these values given too. What was left out follows them, as if they had been there from the start."""
         return _layered(self.suited, self.given | values)
 
-    def with_defaults(self, suited: dict[str, Any]) -> "Settings":
+    def with_defaults(self, suited: dict[str, Any]) -> Settings:
         """With these values for settings that were left out. They still count as left out."""
         return _layered(self.suited | suited, self.given)
 
@@ -289,7 +289,7 @@ class Settings:
         values = dataclasses.asdict(self)
         return {name: value for name, value in values.items() if DECLARED[name].is_counted(self, value)}
 
-    def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
+    def differences(self, other: Settings) -> dict[str, tuple[Any, Any]]:
         """Both values of each setting that makes the two different runs."""
         counted = self.identity | other.identity
         pairs = {name: (getattr(self, name), getattr(other, name)) for name in DECLARED if name in counted}

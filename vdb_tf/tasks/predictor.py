@@ -5,7 +5,6 @@ import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import keras
 import numpy as np
@@ -26,8 +25,8 @@ from vdb_tf.model.table_encoding import columns_of
 from vdb_tf.runs.folder import Run
 from vdb_tf.tasks.doubt import misfits_of
 
-Trained: TypeAlias = str | Path | Bottleneck  # A run folder, or a model
-Source: TypeAlias = str | Path | np.ndarray | pd.DataFrame
+type Trained = str | Path | Bottleneck  # A run folder, or a model
+type Source = str | Path | np.ndarray | pd.DataFrame
 
 FILES_AT_ONCE = 250
 
@@ -62,7 +61,7 @@ class Predictor:
         class_names: Sequence[str] | None = None,
         coverage: float | None = None,
         data_dir: str | Path | None = None,
-    ) -> "Predictor":
+    ) -> Predictor:
         """By default, a run's classes have its data's names, and a bare model's are numbered."""
         if coverage is not None and not isinstance(trained, str | Path):
             raise InputError("coverage: expected a run folder, whose test split calibrates it; received a bare model")

@@ -49,7 +49,7 @@ class Informations:
     yxz: float
 
     @classmethod
-    def of(cls, p: Array) -> "Informations":
+    def of(cls, p: Array) -> Informations:
         """I(Y;X), I(Y;Z) and I(Y;XZ) of p[y, x, z]."""
         return cls(*(mutual_information(table) for table in (p.sum(axis=2), p.sum(axis=1), p)))
 

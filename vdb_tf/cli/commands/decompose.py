@@ -101,7 +101,7 @@ def _bins(text: str | None) -> int | dict[str, int] | None:
         ) from error
 
 
-def _joints(flags: absl_flags.FlagValues) -> list["Joint"]:
+def _joints(flags: absl_flags.FlagValues) -> list[Joint]:
     from vdb_tf import theory
 
     if flags.example == bool(flags.input):
@@ -117,7 +117,7 @@ def _joints(flags: absl_flags.FlagValues) -> list["Joint"]:
     return [theory.read_table(flags.input, flags.target, flags.sources, flags.weights, bins=_bins(flags.bins))]
 
 
-def _print(comparison: "Comparison") -> None:
+def _print(comparison: Comparison) -> None:
     from vdb_tf.theory.decomposition import MEASURES
 
     joint, mutual, by_deficiency = comparison.joint, comparison.mutual, comparison.deficiency

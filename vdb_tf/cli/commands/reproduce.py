@@ -97,7 +97,7 @@ def run(flags: absl_flags.FlagValues) -> None:
         sweeping.check_all_finished(outcome)
 
 
-def _read(results_dir: Path, seeds: list[int]) -> list["Record"]:
+def _read(results_dir: Path, seeds: list[int]) -> list[Record]:
     from vdb_tf.runs.records import read_records
 
     return [record for record in read_records(results_dir) if not seeds or record.settings.seed in seeds]
