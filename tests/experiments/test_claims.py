@@ -49,6 +49,11 @@ def gain(table, beta, strategy):
     return 100 - ratios(report(table, beta, strategy), report(table, beta, paper.BASELINE))["mce"]
 
 
+def median_errors(seeds):
+    """For each corruption."""
+    return np.median([list(run.corruptions["errors"].values()) for run in seeds], axis=0)
+
+
 def last_ten_errors(run):
     return 100 * (1 - np.array(run.history["test_accuracy"][-10:]))
 
@@ -72,10 +77,10 @@ def test_the_pages_hold_the_current_tables():
 
 def test_the_evidence():
     counts = [len(cell("table2", 1e-5, strategy)) for strategy in paper.STRATEGIES]
-    assert counts == [3, 2, 2, 2, 2, 2]
+    assert counts == [3, 2, 3, 2, 3, 2]
     assert sum(record.settings.seed > 0 for record in RECORDS) == sum(counts) - len(counts)
     assert f"the {len(RECORDS)} runs in `results/records`" in PAGE
-    assert "except in Table II at β = 1e-5, where every cell has two and the baseline three" in PAGE
+    assert "except in Table II at β = 1e-5, where every cell has two or three" in PAGE
     assert f"from {len(POOLS['table3'])} of Table III's 12 cells" in PAGE
 
 
@@ -133,10 +138,14 @@ def test_cifar10_c():
 def test_vdb_against_the_vib_loss():
     pair = ("oneshot/M6", "VIB loss/M6 (control)")
     leads = [np.subtract(*(gain("table2", beta, name) for name in pair)) for beta in paper.ROBUSTNESS_BETAS]
-    assert f"{leads[0]:.1f} points lower at β = 1e-3, {-leads[1]:.1f} higher at 1e-4, and {leads[2]:.1f} lower" in PAGE
-    ours, theirs = ([run.corruptions["mean_error"] for run in cell("table2", 1e-5, name)] for name in pair)
-    assert len(ours) == len(theirs) == 2
+    assert f"{leads[0]:.1f} points lower at β = 1e-3, and {-leads[1]:.1f} higher at 1e-4" in PAGE
+    ours, theirs = ([100 * run.corruptions["mean_error"] for run in cell("table2", 1e-5, name)] for name in pair)
+    assert f"is {min(ours):.1f} to {max(ours):.1f}%, and VIB's is {min(theirs):.1f} to {max(theirs):.1f}%" in PAGE
     assert max(ours) < min(theirs)
+    ours, theirs, baseline = (median_errors(cell("table2", 1e-5, name)) for name in (*pair, paper.BASELINE))
+    assert f"is {100 * ((theirs - ours) / baseline).mean():.1f} points lower from the median errors" in PAGE
+    spike = max(run.corruptions["clean_error"] for run in cell("table2", 1e-5, pair[1]))
+    assert f"{leads[2]:.1f} lower, since one VIB run ends on a spike, with a clean error of {spike:.1%}" in PAGE
     rates = [[report("table2", beta, name)["clean_rate_bits"] for name in pair] for beta in paper.ROBUSTNESS_BETAS]
     saved = [1 - vdb / vib for vdb, vib in rates]
     assert f"lower in all three pairs, by {100 * min(saved):.0f} to {max(saved):.0%}" in PAGE
