@@ -65,7 +65,7 @@ def _mlp(outputs: int) -> nn.Module:
 
 def _resnet20(outputs: int) -> nn.Module:
     widths = (16, 16, 16, 16, 32, 32, 32, 64, 64, 64)
-    blocks = map(_Block, widths[:-1], widths[1:], strict=True)
+    blocks = map(_Block, widths, widths[1:])
     head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, outputs)]
     return nn.Sequential(*_convolve(3, 16), nn.ReLU(inplace=True), *blocks, *head).to(memory_format=torch.channels_last)
 

@@ -32,7 +32,7 @@ class Task:
     def latent_dim(self) -> int:
         return 256 if self.network == "mlp" else 20
 
-    def examples(self) -> Split:
+    def examples(self) -> "Split":
         """Real digits for the MLP, and random pixels for ResNet20: a step's work doesn't depend on them."""
         from vdb_tf import data  # Here, since the machine with the GPU need not have the package.
 
