@@ -141,6 +141,7 @@ def test_vdb_against_the_vib_loss():
     assert f"{leads[0]:.1f} points lower at β = 1e-3, and {-leads[1]:.1f} higher at 1e-4" in PAGE
     ours, theirs = ([100 * run.corruptions["mean_error"] for run in cell("table2", 1e-5, name)] for name in pair)
     assert f"is {min(ours):.1f} to {max(ours):.1f}%, and VIB's is {min(theirs):.1f} to {max(theirs):.1f}%" in PAGE
+    assert len(ours) == len(theirs) == 3
     assert max(ours) < min(theirs)
     ours, theirs, baseline = (median_errors(cell("table2", 1e-5, name)) for name in (*pair, paper.BASELINE))
     assert f"is {100 * ((theirs - ours) / baseline).mean():.1f} points lower from the median errors" in PAGE
