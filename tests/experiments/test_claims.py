@@ -77,10 +77,10 @@ def test_the_pages_hold_the_current_tables():
 
 def test_the_evidence():
     counts = [len(cell("table2", 1e-5, strategy)) for strategy in paper.STRATEGIES]
-    assert counts == [3, 3, 3, 3, 3, 2]
+    assert counts == [3] * 6
     assert sum(record.settings.seed > 0 for record in RECORDS) == sum(counts) - len(counts)
     assert f"the {len(RECORDS)} runs in `results/records`" in PAGE
-    assert "except in Table II at β = 1e-5, where every cell has two or three" in PAGE
+    assert "except in Table II at β = 1e-5, where every cell has three" in PAGE
     assert f"from {len(POOLS['table3'])} of Table III's 12 cells" in PAGE
 
 
