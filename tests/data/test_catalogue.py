@@ -80,6 +80,16 @@ def test_workers_prepare_a_set_once_and_in_the_data_folder(tmp_path, monkeypatch
     assert (tmp_path / "vdb_grains/1.0.0/dataset_info.json").is_file()
 
 
+def test_a_set_that_another_worker_finishes_meanwhile_is_read_whole(tmp_path, monkeypatch):
+    early = tfds.builder("vdb_grains", data_dir=tmp_path)
+    expected = data.load("vdb_grains", tmp_path)
+    builders, make = [early], tfds.builder
+    monkeypatch.setattr(tfds, "builder", lambda *args, **kwargs: builders.pop() if builders else make(*args, **kwargs))
+    dataset = data.load("vdb_grains", tmp_path)
+    assert not builders
+    assert (len(dataset.train), dataset.fingerprint) == (10, expected.fingerprint)
+
+
 @pytest.mark.parametrize("name", ["vdb_grains", "vdb_shades"])
 def test_a_copy_in_array_records_gives_the_same_examples(name, tmp_path):
     tfds.builder(name, data_dir=tmp_path / "records", file_format="array_record").download_and_prepare()

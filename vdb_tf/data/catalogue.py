@@ -34,8 +34,8 @@ def read_tfds(name: str, data_dir: Path, request: Request) -> Labelled:
     image_key, label_key = _keys(builder, name)
     if request.task == CLASSIFICATION and not request.first_rules:
         naming.check_class_count(builder.info.features[label_key].num_classes or 0, name)
-    if not builder.is_prepared():
-        builder = _prepared(name, data_dir)
+    # A builder reads what is prepared only as it is made, and another process may have finished the set since.
+    builder = tfds.builder(name, data_dir=builder.data_dir_root) if builder.is_prepared() else _prepared(name, data_dir)
     splits: dict[str, Split] = {}
     for own_name in sorted(builder.info.splits, key=lambda split: split != "train"):  # Training sets the shape.
         split, labels = naming.split_named(own_name), np.concatenate(list(_column(builder, own_name, label_key)))
@@ -84,7 +84,7 @@ def _prepared(name: str, data_dir: Path) -> tfds.core.DatasetBuilder:
     try:
         downloads.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(downloads / f"{tfds.builder(name, data_dir=data_dir).name}.lock"):
-            builder = tfds.builder(name, data_dir=data_dir)  # A builder reads what is prepared only as it is made.
+            builder = tfds.builder(name, data_dir=data_dir)
             if not builder.is_prepared():
                 _prepare(builder, downloads)
         return builder
