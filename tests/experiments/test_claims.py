@@ -18,7 +18,7 @@ PAGE = " ".join((ROOT / "docs/reproduction.md").read_text(encoding="utf-8").spli
 RECORDS = read_records(ROOT / "results")
 POOLS = {name: pools(experiment, RECORDS)[0] for name, experiment in paper.experiments().items()}
 BETAS, CONTROL = paper.FIGURE_3_BETAS, "deterministic (control)"
-VDB, VIB = "oneshot/M6", "VIB loss/M6 (control)"
+PAIR = "oneshot/M6", "VIB loss/M6 (control)"
 
 
 def runs(beta, latent_dim=256):
@@ -78,7 +78,7 @@ def test_the_pages_hold_the_current_tables():
 
 def test_the_evidence():
     counts = [len(cell("table2", 1e-5, strategy)) for strategy in paper.STRATEGIES]
-    assert set(counts) == {3, 4}
+    assert counts == [4, 3, 4, 3, 4, 3]
     assert sum(record.settings.seed > 0 for record in RECORDS) == sum(counts) - len(counts)
     assert f"the {len(RECORDS)} runs in `results/records`" in PAGE
     assert "except in Table II at β = 1e-5, where every cell has three or four" in PAGE
@@ -137,16 +137,15 @@ def test_cifar10_c():
 
 
 def test_vdb_against_the_vib_loss():
-    pair = VDB, VIB
-    leads = [np.subtract(*(gain("table2", beta, name) for name in pair)) for beta in paper.ROBUSTNESS_BETAS]
+    leads = [np.subtract(*(gain("table2", beta, name) for name in PAIR)) for beta in paper.ROBUSTNESS_BETAS]
     assert f"{leads[0]:.1f} points lower at β = 1e-3, and {-leads[1]:.1f} higher at 1e-4" in PAGE
-    ours, theirs = ([100 * run.corruptions["mean_error"] for run in cell("table2", 1e-5, name)] for name in pair)
+    ours, theirs = ([100 * run.corruptions["mean_error"] for run in cell("table2", 1e-5, name)] for name in PAIR)
     assert f"is {min(ours):.1f} to {max(ours):.1f}%, and VIB's is {min(theirs):.1f} to {max(theirs):.1f}%" in PAGE
     assert len(ours) == len(theirs) == 4
     assert max(ours) < min(theirs)
-    ours, theirs, baseline = (median_errors(cell("table2", 1e-5, name)) for name in (*pair, paper.BASELINE))
+    ours, theirs, baseline = (median_errors(cell("table2", 1e-5, name)) for name in (*PAIR, paper.BASELINE))
     assert f"is {100 * ((theirs - ours) / baseline).mean():.1f} points lower from the median errors" in PAGE
-    spike = max(run.corruptions["clean_error"] for run in cell("table2", 1e-5, pair[1]))
+    spike = max(run.corruptions["clean_error"] for run in cell("table2", 1e-5, PAIR[1]))
     assert f"{leads[2]:.1f} lower, since one VIB run ends on a spike, with a clean error of {spike:.1%}" in PAGE
 
 
@@ -155,7 +154,7 @@ def test_the_rate_of_vdb_against_the_vib_loss():
         """[seed, epoch]"""
         return np.array([run.history["test_rate_bits"][-100:] for run in cell("table2", beta, strategy)])
 
-    pairs = [[late_rates(beta, name) for name in (VDB, VIB)] for beta in paper.ROBUSTNESS_BETAS]
+    pairs = [[late_rates(beta, name) for name in PAIR] for beta in paper.ROBUSTNESS_BETAS]
     saved = [1 - np.median(vdb, axis=1).mean() / np.median(vib, axis=1).mean() for vdb, vib in pairs]
     assert f"lower at all three β, by {100 * min(saved):.0f} to {max(saved):.0%}" in PAGE
     assert all((rates[:, 1:] / rates[:, :-1]).max() > 3 for rates in pairs[-1])
